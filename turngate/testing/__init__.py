@@ -1,0 +1,1 @@
+"""The test kit: strict simulators that the real client libraries reach over loopback."""
