@@ -299,7 +299,7 @@ class ChatSimulator(LoopbackServer):
             if refusal.violation:
                 self.violations.append(f"{method}: {refusal}")
             return refusal.response
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self.violations.append(f"{method}: missing or malformed argument: {error!r}")
             return self._error("malformed")
         finally:
