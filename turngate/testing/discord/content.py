@@ -1,0 +1,108 @@
+"""What Discord accepts as a message, and what people then see.
+
+Limits are from the Message and Component references. They do not say what a character is, so this
+counts UTF-16 units, the strictest reading.
+"""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt
+
+from turngate.testing.chat import Content, Json, Refusal, json_reply, resolve_markdown, utf16_length
+
+MAX_CONTENT = 2000
+MAX_ROWS = 5
+MAX_BUTTONS_PER_ROW = 5
+MAX_LABEL = 80
+MAX_CUSTOM_ID = 100
+
+ACTION_ROW, BUTTON = 1, 2  # component types
+SUPPRESS_EMBEDS, EPHEMERAL = 1 << 2, 1 << 6  # message flags
+
+# Discord's Markdown has no tables, HTML, entities or indented code, and a fence ends at the next
+# three backticks wherever they stand.
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+MARKDOWN.disable(["code", "fence", "entity", "hr", "lheading", "image", "reference"])
+FENCE = re.compile(r"(?<!\\)```(?:([\w+#.-]+)\n)?\n*(.+?)\n*```", re.DOTALL)
+USER = re.compile(r"<@!?(\d+)>")
+ROLE = re.compile(r"<@&(\d+)>")
+SUBTEXT = re.compile(r"^-# ", re.MULTILINE)
+
+
+def refuse(status: int, code: int, message: str, *, violation: bool = True) -> Refusal:
+    response = json_reply({"code": code, "message": message}, status)
+    return Refusal(f"{code} {message}", response, violation=violation)
+
+
+def require(condition: object, field: str, rule: str) -> None:
+    if not condition:
+        errors = {field: {"_errors": [{"code": "BASE_TYPE_INVALID", "message": rule}]}}
+        body = {"code": 50035, "message": "Invalid Form Body", "errors": errors}
+        raise Refusal(f"{field}: {rule}", json_reply(body, 400))
+
+
+def check_length(text: str, most: int, field: str) -> None:
+    require(0 < utf16_length(text) <= most, field, f"Must be between 1 and {most} in length.")
+
+
+def read_content(body: Json, user_name: Callable[[str], str | None]) -> Content:
+    """Check a whole message. `user_name` resolves a user id."""
+    source = body.get("content") or ""
+    content = Content(buttons=_buttons(body.get("components") or []))
+    if not source.strip() and not content.buttons:
+        raise refuse(400, 50006, "Cannot send an empty message")
+    if source:
+        check_length(source, MAX_CONTENT, "content")
+    content.pings = _pings(source, body.get("allowed_mentions"))
+    content.previews_links = not (body.get("flags") or 0) & SUPPRESS_EMBEDS
+
+    def prose(text: str) -> str:
+        named = USER.sub(lambda mention: f"@{user_name(mention[1]) or 'unknown-user'}", text)
+        return resolve_markdown(MARKDOWN, SUBTEXT.sub("", named), content.code)
+
+    first, *rest = FENCE.split(source)
+    parts = [prose(first)]
+    for language, code, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        content.code.append((language or "", code))
+        parts += [code, prose(after)]
+    content.text = "\n\n".join(filter(None, parts))
+    return content
+
+
+def _pings(source: str, allowed: Json | None) -> set[str]:
+    """Everything pings unless `allowed_mentions` narrows it. A role counts as "everyone"."""
+    if allowed is None:
+        allowed = {"parse": ["users", "roles", "everyone"]}
+    parse = allowed.get("parse") or []
+
+    def notified(kind: str, pattern: re.Pattern[str]) -> set[str]:
+        written, listed = set(pattern.findall(source)), set(map(str, allowed.get(kind) or []))
+        rule = f'parse:["{kind}"] and {kind}: [ids...] are mutually exclusive.'
+        require(not (listed and kind in parse), "allowed_mentions", rule)
+        return written if kind in parse else written & listed
+
+    broadcast = "everyone" in parse and re.search(r"@(everyone|here)", source)
+    return notified("users", USER) | (
+        {"everyone"} if notified("roles", ROLE) or broadcast else set()
+    )
+
+
+def _buttons(rows: list[Json]) -> dict[str, str]:
+    require(len(rows) <= MAX_ROWS, "components", f"Must be {MAX_ROWS} or fewer in length.")
+    buttons, seen = {}, set()
+    for row in rows:
+        require(row["type"] == ACTION_ROW, "components", "Must be an action row.")
+        fits = 0 < len(row["components"]) <= MAX_BUTTONS_PER_ROW
+        require(fits, "components", f"A row must hold 1 to {MAX_BUTTONS_PER_ROW} buttons.")
+        for button in row["components"]:
+            require(button["type"] == BUTTON, "components", "Must be a button.")
+            require(button["style"] in range(1, 6), "style", "Must be a button style.")
+            check_length(button["label"], MAX_LABEL, "label")
+            if "url" not in button:
+                check_length(button["custom_id"], MAX_CUSTOM_ID, "custom_id")
+                require(button["custom_id"] not in seen, "custom_id", "Cannot be duplicated.")
+                seen.add(button["custom_id"])
+            if not button.get("disabled"):
+                buttons[button["label"]] = button.get("url") or button["custom_id"]
+    return buttons
