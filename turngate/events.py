@@ -1,0 +1,197 @@
+"""The facts in a session's log, and the signals that pass beside it.
+
+Stored events are forever. A class keeps its name, and a new field needs a default.
+"""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from turngate.agents import Agent
+from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage
+from turngate.principals import Principal
+
+Verdict = Literal["allow", "ask", "deny"]
+Decision = Literal["allowed", "denied", "expired", "cancelled"]
+Ending = Literal["answered", "halted", "stopped", "failed", "refused"]
+Descent = Literal["successor", "fork", "fresh"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parent:
+    """A successor inherits the whole state at `seq`, a fork its context, a fresh start nothing."""
+
+    session_id: str
+    seq: int
+    descent: Descent
+
+
+@dataclass(frozen=True, slots=True)
+class SessionStarted:
+    agent: Agent
+    parent: Parent | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SessionHandedOver:
+    successor: str
+
+
+@dataclass(frozen=True, slots=True)
+class InputReceived:
+    text: str
+    speaker: str = ""  # named to the model where several people talk
+    guest: bool = False
+    call: ToolCall | None = None  # a person's own tool call, made with no model
+    held: bool = False  # it waits for an approval of its own
+
+
+@dataclass(frozen=True, slots=True)
+class InputBlocked:
+    """The input before this one must wait until an open approval is decided."""
+
+    approval_id: str
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStarted:
+    inputs: tuple[str, ...]  # ids of InputReceived events
+
+
+@dataclass(frozen=True, slots=True)
+class InputsJoined:
+    inputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequested:
+    messages: int  # the prompt is the context up to here
+    digest: str
+    attempt: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class ModelReplied:
+    message: AssistantMessage
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class CallJudged:
+    call_id: str
+    verdict: Verdict
+    reason: str
+    idempotent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRequested:
+    approval_id: str
+    subject: str  # the id of a call, or of a held input
+    title: str
+    detail: str
+    language: str
+    expires_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalSettled:
+    """The event's principal is the decider."""
+
+    approval_id: str
+    decision: Decision
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStarted:
+    call_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolInterrupted:
+    """An idempotent call was in flight at a crash, and will start again."""
+
+    call_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFinished:
+    result: ToolResult
+    tool: str
+    blob: str = ""  # digest of the whole output, when `result` holds only its ends
+    direct: bool = False  # a person made the call, so the result is their answer
+
+
+@dataclass(frozen=True, slots=True)
+class StopRequested:
+    """Drops every input that is still waiting."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded:
+    ending: Ending
+    note: str = ""  # Markdown for people
+
+
+@dataclass(frozen=True, slots=True)
+class NoticeGiven:
+    """The gateway's own words, such as a command's reply. The model does not see them."""
+
+    text: str  # Markdown
+
+
+Fact = (
+    SessionStarted
+    | SessionHandedOver
+    | InputReceived
+    | InputBlocked
+    | TurnStarted
+    | InputsJoined
+    | ModelRequested
+    | ModelReplied
+    | CallJudged
+    | ApprovalRequested
+    | ApprovalSettled
+    | ToolStarted
+    | ToolInterrupted
+    | ToolFinished
+    | StopRequested
+    | TurnEnded
+    | NoticeGiven
+)
+F = TypeVar("F", bound=Fact, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Event(Generic[F]):
+    id: str
+    seq: int  # a child session numbers on from its parent
+    ts: float
+    session_id: str
+    turn_id: str | None  # the id of the turn's TurnStarted; None between turns
+    causation_id: str  # an earlier event's id, or the key of the message or press behind it
+    source: str  # the channel or driver that reported it
+    principal: Principal
+    type: str
+    version: int
+    fact: F
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """All that the model has streamed so far in the present attempt."""
+
+    text: str
+    reasoning: str
+
+
+@dataclass(frozen=True, slots=True)
+class CaughtUp:
+    """The follower has now seen every event."""
+
+    seq: int
+    working: bool  # a turn is under way
+    idle: bool  # nothing more will happen until someone writes
+
+
+Signal = Draft | CaughtUp

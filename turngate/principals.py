@@ -1,0 +1,25 @@
+"""Who caused something, and what they may do."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    issuer: str  # the channel that vouches for `id`
+    id: str
+    name: str  # chosen by its bearer: shown, never trusted
+    kind: Literal["person", "service"] = "person"
+
+
+GATEWAY = Principal("turngate", "gateway", "turngate", "service")
+
+
+class Role(IntEnum):
+    """Each role may do all that the ones before it may."""
+
+    STRANGER = 0
+    GUEST = 1  # talks
+    MEMBER = 2  # approves
+    OWNER = 3  # administers

@@ -1,0 +1,74 @@
+"""The port to a tool, and what a tool is lent while it runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+MAX_RESULT_CHARS = 30_000  # of a longer result the model sees both ends; the store keeps it all
+MASK = "[masked secret]"  # stands wherever a known secret stood
+
+
+class ToolError(Exception):
+    """The call cannot be carried out. The model reads the message."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # JSON Schema
+    idempotent: bool = False  # safe to run again after a crash, and beside other calls
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """What a call would do: all that rules judge and all that a card shows. Plain text."""
+
+    title: str
+    detail: str = ""
+    language: str = ""  # of `detail`, for highlighting
+    reads: Path | None = None  # set only by a call that does nothing but read this file or folder
+
+
+class Workspace(Protocol):
+    """The folder that file tools stay inside. These methods touch the disk."""
+
+    @property
+    def root(self) -> Path: ...
+
+    def resolve(self, path: str) -> Path:
+        """The real path, links followed. Raises ToolError if it is outside or off limits."""
+
+    def is_sensitive(self, path: Path) -> bool:
+        """Whether a resolved path looks like credentials, which are read only with consent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    output: str  # standard output and error, interleaved; past a limit the middle is left out
+    exit_code: int | None  # None after a timeout
+
+
+class Processes(Protocol):
+    async def run(self, argv: Sequence[str], *, cwd: Path, timeout: float) -> Finished:
+        """Run a program with a scrubbed environment and no input.
+
+        Its process group ends with it, on timeout, on cancellation and when the gateway dies.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class ToolContext:
+    workspace: Workspace
+    processes: Processes
+
+
+class Tool(Protocol):
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    def inspect(self, arguments: str, workspace: Workspace) -> Intent:
+        """Validate a call and say what it would do. Runs in a thread, and changes nothing."""
+
+    async def run(self, arguments: str, context: ToolContext) -> str: ...
