@@ -1,0 +1,1 @@
+"""Model providers: one module each, beside the HTTP, streaming and errors that they share."""
