@@ -1,0 +1,59 @@
+"""`shell`: run a command in the workspace."""
+
+import asyncio
+import shutil
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.tools.typed import Arguments, TypedTool
+from turngate.tools import Intent, ToolContext, ToolError, Workspace
+
+DEFAULT_SECONDS = 120
+MAX_SECONDS = 3600
+MAX_COMMAND_BYTES = 128 * 1024 - 1  # Linux's MAX_ARG_STRLEN, less the closing NUL
+
+
+@dataclass(frozen=True, slots=True)
+class Shell(Arguments):
+    command: Annotated[str, Field(min_length=1)]
+    timeout: Annotated[int, Field(ge=1, le=MAX_SECONDS, description="Seconds")] = DEFAULT_SECONDS
+
+    def __post_init__(self) -> None:
+        if "\0" in self.command:
+            raise ToolError("A command cannot hold a NUL character.")
+        if len(self.command.encode()) > MAX_COMMAND_BYTES:
+            raise ToolError("The command is too long. Write it to a file and run that.")
+
+
+def _intent(call: Shell, workspace: Workspace) -> Intent:
+    limit = "" if call.timeout == DEFAULT_SECONDS else f" for up to {call.timeout} s"
+    return Intent(f"Run a command{limit}", call.command, "sh")
+
+
+async def _perform(call: Shell, context: ToolContext) -> str:
+    shell = await asyncio.to_thread(shutil.which, "bash") or "/bin/sh"
+    finished = await context.processes.run(
+        [shell, "-c", "--", call.command], cwd=context.workspace.root, timeout=call.timeout
+    )
+    output = finished.output.rstrip("\n") or "(no output)"
+    match finished.exit_code:
+        case None:
+            raise ToolError(f"Timed out after {call.timeout} s. Output so far:\n{output}")
+        case 0:
+            return output
+        case code if code < 0:
+            return f"{output}\n[killed by signal {-code}]"
+        case code:
+            return f"{output}\n[exit code {code}]"
+
+
+BLOCK = TypedTool(
+    "shell",
+    "Run a command in a new shell (bash if installed) in the workspace. It gets no input, and "
+    "background processes end when it exits.",
+    Shell,
+    _intent,
+    _perform,
+).block()
