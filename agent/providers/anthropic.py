@@ -15,7 +15,7 @@ from turngate.blocks import Block, setting
 from turngate.messages import AssistantMessage, Message, Reasoning, ToolResult, Usage, UserMessage
 from turngate.providers import ModelReply, ModelRequest, OnDelta, ProviderError
 
-VERSION = {"anthropic-version": "2023-06-01"}
+VERSION = {"anthropic-version": "2026-10-21"}
 API = Api(
     name="anthropic",
     key_variable="ANTHROPIC_API_KEY",

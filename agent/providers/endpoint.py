@@ -97,7 +97,10 @@ class Endpoint:
     ) -> None:
         self._session = self._session or self._open()
         payload = to_json(body, fallback=dict, inf_nan_mode="null")  # a schema is any Mapping
-        response = await self._session.post(self._url, data=payload, allow_redirects=False)
+        # The key goes on the request: a session's own headers are also shown to its proxy.
+        response = await self._session.post(
+            self._url, data=payload, headers=self._headers, allow_redirects=False
+        )
         try:
             await _require_stream(response)
             await self._follow(response.content, draft, on_delta, deadline)
@@ -146,7 +149,6 @@ class Endpoint:
             proxy=self._proxy(),
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=self._headers,
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
         )
 

@@ -34,7 +34,8 @@ ERROR_TYPES = {
 
 
 def read(headers: Mapping[str, str], body: Json, api_key: str) -> Request:
-    require(headers.get("x-api-key") == api_key, "invalid x-api-key", 401)
+    key = headers.get("x-api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
+    require(key == api_key, "invalid x-api-key", 401)
     require("anthropic-version" in headers, "anthropic-version: header is required")
     require_keys(body, {"model", "messages", "max_tokens", "stream"}, OPTIONS)
     require_count(body["max_tokens"], "max_tokens")
