@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Protocol
 
-from turngate.chat import Button, ChatPlatform, Inbound
+from turngate.chat import Button, Inbound
 from turngate.events import Event, Fact, Signal
 from turngate.markdown import Document
 from turngate.principals import Principal
@@ -46,18 +46,13 @@ class Handle(Protocol):
 
 
 class ChannelHost(Protocol):
-    """The gateway, as one channel sees it."""
+    """The gateway, as a channel sees it. The channel lets in nobody but the gateway's owner."""
 
     @property
     def records(self) -> Records: ...
 
     def announce(self, text: str) -> None:
         """Tell the person at the gateway's terminal."""
-
-    async def serve_chat(self, platform: ChatPlatform) -> Handle:
-        """Give a chat platform admission, commands, pacing, delivery and catch-up."""
-
-    # For a channel that shows the log itself, to people whom it has authenticated as owners.
 
     async def session(self, conversation_id: str) -> SessionLike: ...
 

@@ -1,6 +1,6 @@
 """The narrow port that a chat platform implements. The gateway does the rest, once for all."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
@@ -91,14 +91,18 @@ class Inbox(Protocol):
         """Returns what to tell the presser in private, if anything."""
 
 
+@runtime_checkable
 class ChatPlatform(Protocol):
+    """A channel block may be one of these, and the gateway makes a Channel of it."""
+
     async def listen(self, inbox: Inbox) -> None:
         """Run until cancelled. SetupError stops the channel; after any other it is called again."""
 
     def weigh(self, passage: Passage) -> float:
         """The share of one message that a passage takes, the gap before it included."""
 
-    def budgets(self, action: Action, address: Address) -> Sequence[Budget]: ...
+    def budgets(self, action: Action, address: Address) -> Sequence[Budget]:
+        """The limits that a call counts against, the narrowest first."""
 
     async def post(self, address: Address, message: Outgoing, tag: str) -> str:
         """Returns the new message's id. `tag` is unique to it: 25 letters and digits at most."""
@@ -120,7 +124,7 @@ class History(Protocol):
     async def rooms(self, since: float) -> Sequence[Address]:
         """Places where someone may have begun a conversation since then."""
 
-    def missed(self, address: Address, since: float) -> AsyncIterator[Inbound]:
+    async def missed(self, address: Address, since: float) -> Sequence[Inbound]:
         """What people wrote there since then, oldest first."""
 
 

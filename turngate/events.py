@@ -29,6 +29,7 @@ class Parent:
 class SessionStarted:
     agent: Agent
     parent: Parent | None = None
+    first_seq: int = 1  # where the history that it inherits begins
 
 
 @dataclass(frozen=True, slots=True)

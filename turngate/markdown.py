@@ -30,5 +30,9 @@ class Passage:
     def text(self) -> str:
         return "".join(span.text for span in self.spans)
 
+    @property
+    def gap(self) -> str:
+        return "\n" if self.tight else "\n\n"
+
 
 Document = tuple[Passage, ...]

@@ -1,0 +1,1 @@
+"""Modes: pure policies that decide the next step of a turn."""

@@ -1,0 +1,129 @@
+"""The adapters that do an effect's work. Each returns its outcome, and none raises."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from session import steps
+from session.effects import Effect
+from session.feed import Feed
+from session.state import Call, State
+from session.steps import Ruling
+from session.transaction import Move
+from turngate.agents import Agent, Mode
+from turngate.clock import Clock, backoff
+from turngate.events import TurnEnded
+from turngate.messages import Status, ToolCall
+from turngate.principals import Principal
+from turngate.providers import ModelReply, ModelRequest, Provider, ProviderError
+from turngate.tools import ToolError, ToolSpec
+
+MAX_TRIES = 6  # of one model request
+MAX_RETRY_AFTER = 120  # seconds; rather than wait longer in silence, we tell the person
+
+log = logging.getLogger(__name__)
+
+
+class Blocks(Protocol):
+    """The live things behind an Agent's names."""
+
+    def mode(self, name: str) -> Mode: ...
+
+    def provider(self, name: str) -> Provider: ...
+
+    def specs(self, agent: Agent) -> list[ToolSpec]: ...
+
+    async def judge(
+        self, agent: Agent, call: ToolCall, guest: bool, approver: Principal | None
+    ) -> Ruling: ...
+
+    async def run(self, agent: Agent, call: ToolCall) -> str: ...
+
+
+class Mask(Protocol):
+    def __call__(self, text: str, *, partial: bool = False) -> str:
+        """The text without its secrets. With `partial`, more may follow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Drivers:
+    blocks: Blocks
+    mask: Mask
+    clock: Clock
+
+    async def perform(self, effect: Effect, state: State, feed: Feed) -> Move:
+        if effect.kind == "ask_model":
+            return await self._ask_model(state, feed)
+        if effect.kind == "expire":
+            return await self._expire(state, effect.subject)
+        call = state.call(effect.subject)
+        assert call
+        if effect.kind == "run_tool":
+            return await self._run_tool(state.agent, call)
+        ruling = await self._judge(state, call)
+        step = steps.judged if effect.kind == "judge" else steps.start
+        return lambda tx: step(tx, call, ruling)
+
+    async def _ask_model(self, state: State, feed: Feed) -> Move:
+        try:
+            reply = await self._complete(state, feed)
+        except ProviderError as error:
+            log.warning("The model call failed: %s", error)
+            refused = error.kind == "request"
+            ending = TurnEnded("refused" if refused else "failed", self.mask(str(error)))
+        except Exception:
+            log.exception("Provider %s broke", state.agent.provider)
+            ending = TurnEnded("failed", "The model call broke. The gateway's log has the cause.")
+        else:
+            message = replace(reply.message, text=self.mask(reply.message.text))
+            return lambda tx: steps.replied(tx, ModelReply(message, reply.usage))
+        return lambda tx: tx.add(ending)
+
+    async def _complete(self, state: State, feed: Feed) -> ModelReply:
+        agent = state.agent
+        provider = self.blocks.provider(agent.provider)
+        messages, tools = state.context.messages(), self.blocks.specs(agent)
+        request = ModelRequest(
+            agent.model, agent.instructions, messages, tools, agent.max_output_tokens
+        )
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                with feed.drafting() as on_delta:
+                    return await provider.complete(request, on_delta)
+            except ProviderError as error:
+                wait = max(error.retry_after or 0, backoff(tries))
+                if error.kind != "transient" or tries == MAX_TRIES or wait > MAX_RETRY_AFTER:
+                    raise
+                log.info("Asking the model again in %.1f s: %s", wait, error)
+                await self.clock.sleep(wait)
+
+    async def _judge(self, state: State, call: Call) -> Ruling:
+        guest = bool(state.turn and state.turn.guest)
+        approver = call.consent.approver if call.consent else None
+        try:
+            return await self.blocks.judge(state.agent, call.request, guest, approver)
+        except ToolError as error:
+            return Ruling("deny", self.mask(str(error)))
+        except Exception:
+            log.exception("Judging a call of %s broke", call.request.name)
+            return Ruling("deny", "Not run: the permission check broke.")
+
+    async def _run_tool(self, agent: Agent, call: Call) -> Move:
+        status: Status = "error"
+        try:
+            text, status = await self.blocks.run(agent, call.request), "output"
+        except ToolError as error:
+            text = str(error)
+        except Exception as error:
+            log.exception("Tool %s broke", call.request.name)
+            text = f"The tool broke: {error!r}"
+        masked = self.mask(text)
+        return lambda tx: steps.finish(tx, call, status, masked)
+
+    async def _expire(self, state: State, approval_id: str) -> Move:
+        request = state.approval(approval_id)
+        assert request
+        await self.clock.sleep(request.expires_at - self.clock.now())
+        return lambda tx: steps.decide(tx, approval_id, "expired")

@@ -1,0 +1,37 @@
+"""The outside work that a state calls for.
+
+Effects are derived from stored events, so each is stored before it starts. One that the state no
+longer calls for is cancelled, and its outcome is discarded.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from session.state import State
+
+
+class Effect(NamedTuple):
+    kind: Literal["ask_model", "judge", "start_tool", "run_tool", "expire"]
+    subject: str  # the id of the turn, call or approval
+    cause: str  # the event that calls for it
+
+
+def effects(state: State) -> Iterator[Effect]:
+    for approval in state.approvals:
+        yield Effect("expire", approval.request.approval_id, approval.cause)
+    if not (turn := state.turn):
+        return
+    if turn.request:
+        yield Effect("ask_model", turn.id, turn.request)
+    # Calls that change things run one at a time, so that two edits cannot undo each other.
+    changing = any(call.stage == "started" and not call.idempotent for call in turn.calls)
+    judging = False  # one at a time too, so that cards appear in the order of the calls
+    for call in turn.calls:
+        if call.stage == "proposed" and not judging:
+            judging = True
+            yield Effect("judge", call.request.id, call.cause)
+        elif call.stage == "started":
+            yield Effect("run_tool", call.request.id, call.cause)
+        elif call.stage == "consented" and (call.idempotent or not changing):
+            changing |= not call.idempotent
+            yield Effect("start_tool", call.request.id, call.cause)

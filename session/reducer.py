@@ -1,0 +1,217 @@
+"""How each event changes the state. It consults nothing else, so a replay always agrees."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from session.state import Approval, Call, Consent, Input, State, Turn
+from turngate import events as e
+from turngate.events import Event
+from turngate.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+
+STOPPED = UserMessage("[The work above was stopped on request. Do not resume it unless asked.]")
+FORKED = "Cancelled: the session was forked before this call had a result."
+
+
+def reduce(state: State, event: Event[e.Fact]) -> State:
+    return replace(_RULES[type(event.fact)](state, event), seq=event.seq)
+
+
+def fingerprint(call: ToolCall) -> str:
+    """The same for two calls that differ only in id, spacing or the order of arguments."""
+    try:
+        arguments = json.dumps(json.loads(call.arguments), sort_keys=True)
+    except (ValueError, RecursionError):
+        arguments = call.arguments
+    return hashlib.sha256(f"{call.name}\0{arguments}".encode()).hexdigest()
+
+
+# Sessions
+
+
+def _started(state: State, event: Event[e.SessionStarted]) -> State:
+    agent, parent = event.fact.agent, event.fact.parent
+    if parent is None or parent.descent == "fresh":
+        return State(event.session_id, agent, first_seq=event.seq)
+    if parent.descent == "successor":
+        return replace(state, session_id=event.session_id, agent=agent, successor=None)
+    results = (
+        call.result or ToolResult(call.request.id, "cancelled", FORKED)
+        for call in (state.turn.calls if state.turn else ())
+    )
+    context = state.context.plus(*results)
+    return State(event.session_id, agent, first_seq=state.first_seq, context=context)
+
+
+def _handed_over(state: State, event: Event[e.SessionHandedOver]) -> State:
+    return replace(state, successor=event.fact.successor)
+
+
+# Inputs and turns
+
+
+def _received(state: State, event: Event[e.InputReceived]) -> State:
+    new = Input(event.id, event.principal, event.fact)
+    if event.fact.held:
+        return replace(state, held=(*state.held, new))
+    return replace(state, queue=(*state.queue, new))
+
+
+def _turn_started(state: State, event: Event[e.TurnStarted]) -> State:
+    first = next(one for one in state.queue if one.id == event.fact.inputs[0])
+    call = first.fact.call
+    turn = Turn(event.id, first.sender, state.context.length, first.fact.guest, call is not None)
+    state = replace(_take(state, event.fact.inputs), turn=turn)
+    return _propose(state, AssistantMessage(calls=(call,)), event.id) if call else state
+
+
+def _joined(state: State, event: Event[e.InputsJoined]) -> State:
+    return _take(state, event.fact.inputs)
+
+
+def _take(state: State, ids: tuple[str, ...]) -> State:
+    taken = (one.fact for one in state.queue if one.id in ids)
+    said = (UserMessage(f"[{f.speaker}] {f.text}" if f.speaker else f.text) for f in taken)
+    queue = tuple(one for one in state.queue if one.id not in ids)
+    return replace(state, queue=queue, context=state.context.plus(*said))
+
+
+def _stop_requested(state: State, _: Event[e.StopRequested]) -> State:
+    return replace(state, queue=())
+
+
+def _turn_ended(state: State, event: Event[e.TurnEnded]) -> State:
+    turn, context = _turn(state), state.context
+    if event.fact.ending == "stopped" and not turn.direct:
+        context = context.plus(STOPPED)
+    elif event.fact.ending == "refused":
+        # Input that the model's API will not take would spoil every later turn too.
+        length = context.length
+        for message in reversed(context.messages(turn.start)):
+            if not isinstance(message, UserMessage):
+                break
+            length -= 1
+        context = context.first(length)
+    return replace(state, turn=None, context=context)
+
+
+# The model
+
+
+def _requested(state: State, event: Event[e.ModelRequested]) -> State:
+    return replace(state, turn=replace(_turn(state), request=event.id, attempt=event.fact.attempt))
+
+
+def _replied(state: State, event: Event[e.ModelReplied]) -> State:
+    state = replace(state, usage=state.usage + event.fact.usage)
+    return _propose(state, event.fact.message, event.id)
+
+
+def _propose(state: State, message: AssistantMessage, cause: str) -> State:
+    calls = tuple(Call(request, cause) for request in message.calls)
+    turn = replace(_turn(state), request=None, calls=calls)
+    return replace(state, turn=turn, context=state.context.plus(message))
+
+
+# Consent
+
+
+def _judged(state: State, event: Event[e.CallJudged]) -> State:
+    fact = event.fact
+    stage = "consented" if fact.verdict == "allow" else "asking"
+    return _move(state, fact.call_id, event.id, stage=stage, idempotent=fact.idempotent)
+
+
+def _approval_requested(state: State, event: Event[e.ApprovalRequested]) -> State:
+    return replace(state, approvals=(*state.approvals, Approval(event.id, event.fact)))
+
+
+def _approval_settled(state: State, event: Event[e.ApprovalSettled]) -> State:
+    request = state.approval(event.fact.approval_id)
+    assert request, "only an open approval is settled"
+    allowed = event.fact.decision == "allowed"
+    state = replace(
+        state,
+        approvals=tuple(one for one in state.approvals if one.request != request),
+        held=tuple(one for one in state.held if one.id != request.subject),
+        queue=(*state.queue, *(one for one in state.held if allowed and one.id == request.subject)),
+    )
+    if allowed and state.call(request.subject):
+        consent = Consent(event.principal, request)
+        return _move(state, request.subject, event.id, stage="consented", consent=consent)
+    return state
+
+
+# Tools
+
+
+def _tool_started(state: State, event: Event[e.ToolStarted]) -> State:
+    call = _call(state, event.fact.call_id)
+    if state.doubted:
+        state = replace(state, doubted=state.doubted - {fingerprint(call.request)})
+    return _move(state, call.request.id, event.id, stage="started", starts=call.starts + 1)
+
+
+def _tool_interrupted(state: State, event: Event[e.ToolInterrupted]) -> State:
+    return _move(state, event.fact.call_id, event.id, stage="consented")
+
+
+def _tool_finished(state: State, event: Event[e.ToolFinished]) -> State:
+    result = event.fact.result
+    if result.status == "unknown":
+        doubt = fingerprint(_call(state, result.call_id).request)
+        state = replace(state, doubted=state.doubted | {doubt})
+    state = _move(state, result.call_id, event.id, stage="finished", result=result)
+    turn = _turn(state)
+    if turn.open_calls:
+        return state
+    # Results enter the context together and in order, straight after their calls.
+    context = state.context.plus(*(call.result for call in turn.calls if call.result))
+    return replace(state, turn=replace(turn, calls=()), context=context)
+
+
+def _move(state: State, call_id: str, cause: str, **changes: Any) -> State:
+    turn = _turn(state)
+    calls = tuple(
+        replace(call, cause=cause, **changes) if call.request.id == call_id else call
+        for call in turn.calls
+    )
+    return replace(state, turn=replace(turn, calls=calls))
+
+
+def _turn(state: State) -> Turn:
+    assert state.turn, "this event belongs in a turn"
+    return state.turn
+
+
+def _call(state: State, call_id: str) -> Call:
+    call = state.call(call_id)
+    assert call, "this event belongs to an open call"
+    return call
+
+
+def _for_people_only(state: State, _: Event[e.Fact]) -> State:
+    return state
+
+
+_RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
+    e.SessionStarted: _started,
+    e.SessionHandedOver: _handed_over,
+    e.InputReceived: _received,
+    e.InputBlocked: _for_people_only,
+    e.TurnStarted: _turn_started,
+    e.InputsJoined: _joined,
+    e.ModelRequested: _requested,
+    e.ModelReplied: _replied,
+    e.CallJudged: _judged,
+    e.ApprovalRequested: _approval_requested,
+    e.ApprovalSettled: _approval_settled,
+    e.ToolStarted: _tool_started,
+    e.ToolInterrupted: _tool_interrupted,
+    e.ToolFinished: _tool_finished,
+    e.StopRequested: _stop_requested,
+    e.TurnEnded: _turn_ended,
+    e.NoticeGiven: _for_people_only,
+}

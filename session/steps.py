@@ -1,0 +1,210 @@
+"""Which facts follow from a person's request, a driver's outcome or a restart."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from session.reducer import fingerprint
+from session.state import Call, Input, State, Turn
+from session.transaction import Transaction
+from turngate import events as e
+from turngate.agents import Mode
+from turngate.messages import Status, ToolResult
+from turngate.principals import GATEWAY
+from turngate.providers import ModelReply
+from turngate.stores import Blob
+from turngate.tools import MAX_RESULT_CHARS, Intent
+
+MAX_ATTEMPTS = 5  # across restarts, so that work which brings the gateway down cannot loop
+MAX_WAITING = 50  # inputs of one session
+MAX_INPUT_CHARS = 200_000
+
+UNKNOWN = (
+    "The gateway restarted while this call was running, so its outcome is unknown. It was not run"
+    " again. Check what it did before you repeat it."
+)
+REFUSALS: dict[e.Decision, tuple[Status, str]] = {
+    "denied": ("denied", "Not run: {name} denied it."),
+    "expired": ("expired", "Not run: the request for approval expired with no decision."),
+    "cancelled": ("cancelled", "Not run: the turn was stopped."),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """What the gate says of a call. For a denial or an invalid call, the model reads `reason`."""
+
+    verdict: e.Verdict
+    reason: str
+    intent: Intent | None = None  # None for a call that its tool cannot make sense of
+    idempotent: bool = False
+    patience: float = 0  # seconds for which an approval stays open
+
+
+# What people ask for
+
+
+def accept(tx: Transaction, fact: e.InputReceived) -> e.Event[e.Fact] | None:
+    """Queue an input, or refuse it in plain sight."""
+    if len(fact.text) > MAX_INPUT_CHARS:
+        refusal = f"it is longer than {MAX_INPUT_CHARS:,} characters"
+    elif len(tx.state.queue) + len(tx.state.held) >= MAX_WAITING:
+        refusal = f"{MAX_WAITING} are already waiting. Send it again when they are done"
+    else:
+        if fact.call:
+            fact = replace(fact, call=replace(fact.call, id=_call_id(tx.state, 0)))
+        event = tx.add(fact)
+        if not fact.held and (blocking := tx.state.blocking):
+            tx.add(e.InputBlocked(blocking[0].approval_id, blocking[0].title))
+        return event
+    tx.add(e.NoticeGiven(f"I did not take that message: {refusal}."))
+    return None
+
+
+def hold(tx: Transaction, fact: e.InputReceived, question: str, patience: float) -> None:
+    """Store an input that runs only if someone approves it."""
+    if event := accept(tx, replace(fact, held=True)):
+        _request_approval(tx, event.id, Intent(question, fact.text), patience)
+
+
+def decide(tx: Transaction, approval_id: str, decision: e.Decision) -> None:
+    """The first decision wins. One that comes too late finds the approval expired."""
+    if not (request := tx.state.approval(approval_id)):
+        return
+    if decision != "cancelled" and tx.now >= request.expires_at:
+        decision = "expired"
+    decider = GATEWAY if decision == "expired" else None
+    settled = tx.add(e.ApprovalSettled(approval_id, decision), by=decider)
+    if decision != "allowed" and (call := tx.state.call(request.subject)):
+        status, text = REFUSALS[decision]
+        finish(tx, call, status, text.format(name=settled.principal.name))
+
+
+def deny_all(tx: Transaction, approval_id: str) -> None:
+    """Deny all that the turn waits for, provided that `approval_id` is still among it."""
+    if tx.state.approval(approval_id):
+        for request in tx.state.blocking:
+            decide(tx, request.approval_id, "denied")
+
+
+def stop(tx: Transaction) -> None:
+    """End the turn and drop what waits. Committing this cancels the work in flight."""
+    dropped = len(tx.state.queue) + len(tx.state.held)
+    tx.add(e.StopRequested())
+    for approval in tx.state.approvals:
+        decide(tx, approval.request.approval_id, "cancelled")
+    note = f"Stopped. Waiting messages dropped: {dropped}." if dropped else "Stopped."
+    if not (turn := tx.state.turn):
+        tx.add(e.NoticeGiven(note))
+        return
+    for call in turn.open_calls:
+        begun = "Stopped while it was running. It may have done part of its work."
+        finish(tx, call, "cancelled", begun if call.starts else REFUSALS["cancelled"][1])
+    tx.add(e.TurnEnded("stopped", note))
+
+
+# What drivers report
+
+
+def replied(tx: Transaction, reply: ModelReply) -> None:
+    calls = (replace(c, id=_call_id(tx.state, n)) for n, c in enumerate(reply.message.calls))
+    tx.add(e.ModelReplied(replace(reply.message, calls=tuple(calls)), reply.usage))
+
+
+def judged(tx: Transaction, call: Call, ruling: Ruling) -> None:
+    if ruling.verdict == "allow" and fingerprint(call.request) in tx.state.doubted:
+        ruling = replace(ruling, verdict="ask", reason="the last such call has no known outcome")
+    tx.add(e.CallJudged(call.request.id, ruling.verdict, ruling.reason, ruling.idempotent))
+    if ruling.verdict == "deny" or not ruling.intent:
+        finish(tx, call, "denied" if ruling.intent else "error", ruling.reason)
+    elif ruling.verdict == "ask":
+        _request_approval(tx, call.request.id, ruling.intent, ruling.patience)
+
+
+def start(tx: Transaction, call: Call, ruling: Ruling) -> None:
+    """Time has passed since the consent, so the call was judged again. It must still hold."""
+    shown, intent = call.consent.shown if call.consent else None, ruling.intent
+    as_shown = shown and intent and (shown.title, shown.detail) == (intent.title, intent.detail)
+    if ruling.verdict == "allow" or (ruling.verdict == "ask" and as_shown):
+        tx.add(e.ToolStarted(call.request.id))
+    else:
+        judged(tx, call, ruling)
+
+
+def finish(tx: Transaction, call: Call, status: Status, text: str) -> None:
+    digest = ""
+    if (excess := len(text) - MAX_RESULT_CHARS) > 0:
+        tx.blobs.append(whole := Blob(text.encode()))
+        digest, half = whole.digest, MAX_RESULT_CHARS // 2
+        text = f"{text[:half]}\n[{excess:,} characters left out]\n{text[-half:]}"
+    direct = bool(tx.state.turn and tx.state.turn.direct)
+    tx.add(
+        e.ToolFinished(ToolResult(call.request.id, status, text), call.request.name, digest, direct)
+    )
+
+
+# What follows with no outside help
+
+
+def recover(tx: Transaction) -> None:
+    """Account for whatever was in flight when the last process ended."""
+    if not (turn := tx.state.turn):
+        return
+    if turn.request and turn.attempt < MAX_ATTEMPTS:
+        _request_model(tx, turn.attempt + 1)
+    elif turn.request:
+        note = f"I gave up on this: the gateway restarted {turn.attempt} times while working on it."
+        tx.add(e.TurnEnded("failed", note))
+    for call in turn.calls:
+        if call.stage == "started" and call.idempotent and call.starts < MAX_ATTEMPTS:
+            tx.add(e.ToolInterrupted(call.request.id))
+        elif call.stage == "started":
+            finish(tx, call, "unknown", UNKNOWN)
+
+
+def advance(tx: Transaction, modes: Callable[[str], Mode]) -> None:
+    """Add facts until the session is idle or waits for an effect."""
+    while True:
+        tx.follow_on()
+        if turn := tx.state.turn:
+            if turn.request or turn.calls:
+                return
+            _step(tx, turn, modes)
+        elif queue := tx.state.queue:
+            if tx.state.agent != tx.agent:
+                tx.hand_over("successor")
+            tx.add(e.TurnStarted(_joinable(queue) or (queue[0].id,)), by=queue[0].sender)
+        else:
+            return
+
+
+def _step(tx: Transaction, turn: Turn, modes: Callable[[str], Mode]) -> None:
+    if turn.direct:
+        tx.add(e.TurnEnded("answered"))
+        return
+    agent = tx.state.agent
+    step = modes(agent.mode).next_step(agent, tx.state.context.messages(turn.start))
+    if step.action == "ask_model":
+        if not turn.guest and (joining := _joinable(tx.state.queue)):
+            tx.add(e.InputsJoined(joining))
+        _request_model(tx, 1)
+    else:
+        tx.add(e.TurnEnded("answered" if step.action == "finish" else "halted", step.reason))
+
+
+def _joinable(queue: Sequence[Input]) -> tuple[str, ...]:
+    return tuple(one.id for one in takewhile(lambda one: not one.solitary, queue))
+
+
+def _request_model(tx: Transaction, attempt: int) -> None:
+    tx.add(e.ModelRequested(tx.state.context.length, tx.state.context.digest, attempt))
+
+
+def _request_approval(tx: Transaction, subject: str, intent: Intent, patience: float) -> None:
+    shown = intent.title, intent.detail, intent.language
+    tx.add(e.ApprovalRequested(tx.new_id(), subject, *shown, expires_at=tx.now + patience))
+
+
+def _call_id(state: State, index: int) -> str:
+    """Models repeat ids or omit them. Nine letters and digits suit the strictest API."""
+    return f"c{state.seq:05x}{index:03x}"

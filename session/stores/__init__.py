@@ -1,0 +1,1 @@
+"""Event stores. One contract suite tests them all."""
