@@ -1,0 +1,1 @@
+"""Surfaces that people talk through. Each folder holds only what is peculiar to it."""

@@ -1,0 +1,1 @@
+"""The process: it wires blocks to the kernel, and serves the channels."""

@@ -1,0 +1,83 @@
+"""Plain text with entities. With no markup on the wire, nothing can fail to parse or break out."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from turngate.chat import Outgoing, utf16_length
+from turngate.markdown import Passage, Span
+
+MAX_UNITS = 4096
+MAX_ENTITIES = 100  # Telegram drops the rest
+USERNAME = re.compile(r"((?<![\w/.])@[A-Za-z]\w{2,})")  # pings unless it is code
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class _Text:
+    pieces: list[str] = field(default_factory=list)
+    entities: list[Json] = field(default_factory=list)
+    units: int = 0
+
+    def write(self, text: str, *entities: Json) -> None:
+        start = self.units
+        self.pieces.append(text)
+        self.units += utf16_length(text)
+        for entity in entities:
+            self.mark(start, entity)
+
+    def mark(self, start: int, entity: Json) -> None:
+        if self.units > start:
+            self.entities.append({**entity, "offset": start, "length": self.units - start})
+
+    def passage(self, passage: Passage) -> None:
+        if self.units:
+            self.write(passage.gap)
+        start = self.units
+        if passage.kind == "code":
+            self.write(f"{passage.marker}\n" if passage.marker else "")
+            language = {"language": passage.language} if passage.language else {}
+            self.write(passage.text, {"type": "pre", **language})
+        else:
+            if passage.depth:
+                self.write(f"{'    ' * (passage.depth - 1)}{passage.marker or '  '} ")
+            for span in passage.spans:
+                self.span(span, bold=span.bold or passage.kind == "heading")
+        if passage.quoted:
+            self.mark(start, {"type": "blockquote"})
+
+    def span(self, span: Span, bold: bool) -> None:
+        chosen = {"bold": bold, "italic": span.italic, "strikethrough": span.strike}
+        styles: list[Json] = [{"type": style} for style, on in chosen.items() if on]
+        if span.url:
+            styles.append({"type": "text_link", "url": span.url})
+        elif span.code:  # which can be combined with no other style
+            self.write(span.text, {"type": "code"})
+            return
+        for n, piece in enumerate(USERNAME.split(span.text)):
+            self.write(piece, *([{"type": "code"}] if n % 2 else styles))
+        if span.url and USERNAME.fullmatch(span.text):
+            self.write(" ↗", *styles)
+
+
+def weigh(passage: Passage) -> float:
+    text = _Text(units=1)
+    text.passage(passage)
+    return max(text.units / MAX_UNITS, len(text.entities) / MAX_ENTITIES)
+
+
+def render(message: Outgoing) -> Json:
+    """The arguments that sending and editing share."""
+    text = _Text()
+    if who := message.mention:
+        text.write(who.name, {"type": "text_link", "url": f"tg://user?id={who.id}"})
+    for passage in message.document:
+        text.passage(passage)
+    arguments: Json = {"text": "".join(text.pieces), "link_preview_options": {"is_disabled": True}}
+    if text.entities:
+        arguments["entities"] = sorted(text.entities, key=lambda e: (e["offset"], -e["length"]))
+    if message.buttons:
+        row = [{"text": button.label, "callback_data": button.id} for button in message.buttons]
+        arguments["reply_markup"] = {"inline_keyboard": [row]}
+    return arguments

@@ -1,0 +1,83 @@
+"""Finds and reads the config file."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_config_path, user_data_path
+
+from config.secrets import Secrets
+from config.settings import AgentSettings, ApprovalSettings, StoreSettings
+from config.tables import Reader
+from turngate.blocks import SetupError
+
+MAX_BYTES = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    path: Path  # where the file is, or would be
+    home: Path
+    reader: Reader
+    agent: AgentSettings
+    approvals: ApprovalSettings
+    store: StoreSettings
+    providers: dict[str, Any]  # tables that their blocks read
+    channels: dict[str, Any]
+
+    @property
+    def state(self) -> Path:
+        return self.home / "state"
+
+    @property
+    def workspace(self) -> Path:
+        """A relative path counts from the config file, wherever the gateway is started."""
+        chosen = self.agent.workspace and self.path.parent / Path(self.agent.workspace).expanduser()
+        return Path(chosen or self.home / "workspace").resolve()
+
+
+def load(path: Path | None, environ: Mapping[str, str], secrets: Secrets) -> Config:
+    """Read `path`, or with None the user's config file if there is one."""
+    required, path = path is not None, path or user_config_path("turngate") / "config.toml"
+    found = required or path.exists()
+    reader = Reader(str(path) if found else "", environ, secrets)
+    top = _parse(path) if found else {}
+    reader.check_keys("", top, ("agent", "approvals", "store", "providers", "channels"))
+    home = Path(environ.get("TURNGATE_HOME") or user_data_path("turngate")).expanduser()
+    return Config(
+        path.absolute(),
+        home.resolve(),
+        reader,
+        reader.read(AgentSettings, "agent", top.get("agent", {})),
+        reader.read(ApprovalSettings, "approvals", top.get("approvals", {})),
+        reader.read(StoreSettings, "store", top.get("store", {})),
+        _blocks(reader, "providers", top),
+        _blocks(reader, "channels", top),
+    )
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise SetupError(f"{path}: a config file may hold 1 MiB at most.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path}: this is not UTF-8. Save it again in that encoding.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SetupError(
+            f"{path}: not valid TOML: {error}. Each line is key = value, with text in straight"
+            ' "quotes".'
+        ) from None
+
+
+def _blocks(reader: Reader, key: str, top: dict[str, Any]) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for name, table in reader.table(key, top.get(key, {})).items():
+        if name.lower() in tables:
+            raise reader.error(f"{key}.{name}", "this table stands twice.")
+        tables[name.lower()] = reader.table(f"{key}.{name}", table)
+    return tables

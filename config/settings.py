@@ -1,0 +1,61 @@
+"""The tables that the gateway itself reads. Each block declares its own."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+Name = Annotated[str, BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v)]
+Count = Annotated[int, Field(gt=0)]
+
+
+def _ids(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    if not all(type(item) in (str, int) for item in items):
+        raise ValueError('this must be a list of user ids, such as ["1001", "1002"].')
+    ids = [part for item in items for part in str(item).replace(",", " ").split()]
+    if any(one.startswith(("@", "<")) for one in ids):
+        raise ValueError("use ids, since names can change hands. The log shows a stranger's id.")
+    return ids
+
+
+def _named_ids(value: object) -> list[str]:
+    if "*" in (ids := _ids(value)):
+        raise ValueError('"*" would let anyone approve commands. Only `guests` accepts it.')
+    return ids
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSettings:
+    provider: Name = ""
+    model: str = ""
+    mode: Name = "default"
+    instructions: str = ""
+    workspace: str = ""
+    tools: tuple[Name, ...] = ("shell", "read", "write", "edit", "glob", "grep")
+    max_steps: Count = 50
+    max_output_tokens: Count | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalSettings:
+    expire_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
+
+    @property
+    def seconds(self) -> float:
+        return self.expire_hours * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class StoreSettings:
+    kind: Name = "sqlite"
+
+
+@dataclass(frozen=True, slots=True)
+class ChatSettings:
+    """What every chat channel's table may hold."""
+
+    owners: Annotated[frozenset[str], BeforeValidator(_named_ids)] = frozenset()
+    allow: Annotated[frozenset[str], BeforeValidator(_named_ids)] = frozenset()
+    guests: Annotated[frozenset[str], BeforeValidator(_ids)] = frozenset()
+    pace: bool = True

@@ -1,0 +1,1 @@
+"""What every chat platform gets: admission, pacing, delivery and catch-up."""

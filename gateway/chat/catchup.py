@@ -1,0 +1,118 @@
+"""Fetches what people wrote while the bot was away, on platforms that do not send it again.
+
+One stored time says up to when everything has been heard. It moves only while the bot is connected
+and no gap is left, so a crash in the middle of a catch-up loses nothing.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from gateway.chat.line import Line
+from gateway.conversations import Conversations
+from gateway.core import Core
+from session.codec import decode, encode
+from turngate.chat import Address, ChatError, History, Inbound
+from turngate.stores import StoreError, Write
+
+T = TypeVar("T")
+
+HEARD = "heard"
+WINDOW = 7 * 24 * 3600  # seconds; older messages are left alone
+ACTIVE_DAYS = 30  # conversations that were quiet for longer are not read one by one
+OVERLAP = 300  # seconds read twice: a dead socket is noticed late, and clocks differ
+MARK_INTERVAL = 60
+RETRY_INTERVAL = 15
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    first_start: float
+    until: float
+
+    @classmethod
+    async def load(cls, core: Core, channel: str) -> "Heard":
+        if data := await core.store.record(HEARD, channel):
+            return decode(cls, data)
+        heard = cls(now := core.clock.now(), now)
+        await heard.save(core, channel)
+        return heard
+
+    async def save(self, core: Core, channel: str) -> None:
+        await core.store.commit([Write(HEARD, channel, encode(self))])
+
+
+class CatchUp:
+    def __init__(
+        self,
+        core: Core,
+        line: Line,
+        conversations: Conversations,
+        heard: Heard,
+        receive: Callable[[Inbound], Awaitable[None]],
+    ) -> None:
+        self._core, self._line, self._conversations = core, line, conversations
+        self._heard, self._receive = heard, receive
+        self._online = False
+        self._gap = asyncio.Event()
+
+    def connected(self) -> None:
+        self._online = True
+        self._gap.set()
+
+    def disconnected(self) -> None:
+        self._online = False
+
+    def missed_one(self) -> None:
+        self._gap.set()
+
+    async def run(self, history: History) -> None:
+        while True:
+            try:
+                await self._watch(history)
+            except StoreError as error:
+                log.warning("%s: catching up failed, and will go on: %s", self._line.name, error)
+                self._gap.set()
+                await self._core.clock.sleep(RETRY_INTERVAL)
+
+    async def _watch(self, history: History) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MARK_INTERVAL):
+                await self._gap.wait()
+        if self._gap.is_set():
+            self._gap.clear()
+            await self._close_gap(history)
+        if self._online and not self._gap.is_set():
+            self._heard = Heard(self._heard.first_start, self._core.clock.now())
+            await self._heard.save(self._core, self._line.name)
+
+    async def _close_gap(self, history: History) -> None:
+        heard = self._heard
+        since = max(heard.first_start, heard.until - OVERLAP, self._core.clock.now() - WINDOW)
+        read = set()
+        async for address in self._conversations.recent(ACTIVE_DAYS):
+            read.add(address.id)
+            await self._read(history, address, since)
+        for address in await self._fetch(Address(""), lambda: history.rooms(since)):
+            if address.id not in read:
+                await self._read(history, address, since)
+
+    async def _read(self, history: History, address: Address, since: float) -> None:
+        for message in await self._fetch(address, lambda: history.missed(address, since)):
+            if not await self._conversations.get(message.address.id).has_seen(message):
+                await self._receive(message)
+
+    async def _fetch(
+        self, address: Address, fetch: Callable[[], Awaitable[Sequence[T]]]
+    ) -> Sequence[T]:
+        """One place that is closed to the bot does not hold up the others."""
+        try:
+            return await self._line.call("history", address, fetch)
+        except ChatError as error:
+            log.info("%s: cannot read the history of %r: %s", self._line.name, address.id, error)
+            return ()

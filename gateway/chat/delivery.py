@@ -1,0 +1,92 @@
+"""Keeps a courier at work in each conversation that has something undelivered.
+
+A mark says which those are. It is committed with the message that starts the work, and removed
+only when the session is idle and all of it is shown, so a restart reads nothing else.
+"""
+
+import asyncio
+import logging
+from itertools import count
+
+from gateway.chat.courier import Courier
+from gateway.chat.line import Line
+from gateway.chat.outbox import Outbox
+from gateway.conversations import Conversation, Conversations
+from gateway.core import Core
+from turngate.chat import ChatError, Inbound
+from turngate.clock import backoff
+from turngate.stores import StoreError, Write
+from turngate.tasks import Tasks
+
+UNDELIVERED = "undelivered"
+
+log = logging.getLogger(__name__)
+
+
+class Delivery:
+    def __init__(
+        self, core: Core, line: Line, conversations: Conversations, first_start: float
+    ) -> None:
+        self._core, self._line, self._conversations = core, line, conversations
+        self._first_start = first_start
+        self._tasks = Tasks()
+        self._couriers: dict[Conversation, asyncio.Task[None]] = {}
+
+    async def resume(self) -> None:
+        prefix = f"{self._line.name}/"
+        for key in await self._core.store.records(UNDELIVERED, prefix):
+            self._dispatch(self._conversations.get(key.removeprefix(prefix)), resumed=True)
+
+    async def accept(self, conversation: Conversation, message: Inbound) -> None:
+        """Store a message and see to its answer. The caller holds the conversation's lock."""
+        mark = Write(UNDELIVERED, conversation.key, b"")
+        if await conversation.accept(message, [mark]) and conversation not in self._couriers:
+            self._dispatch(conversation, resumed=False)
+
+    async def close(self, grace: float) -> None:
+        if self._couriers:
+            await asyncio.wait(self._couriers.values(), timeout=grace)
+        await self._tasks.close()
+
+    def _dispatch(self, conversation: Conversation, resumed: bool) -> None:
+        self._couriers[conversation] = self._tasks.spawn(self._serve(conversation, resumed))
+
+    async def _serve(self, conversation: Conversation, resumed: bool) -> None:
+        try:
+            for failures in count(1):
+                try:
+                    return await self._deliver(conversation, resumed or failures > 1)
+                except StoreError as error:
+                    log.error("Delivery to %s waits for the store: %s", conversation.key, error)
+                    await self._core.clock.sleep(backoff(failures))
+        except ChatError as error:
+            log.error(
+                "Cannot post in %s: %s. What is due there is kept, and tried again after its next"
+                " message or a restart.",
+                *(conversation.key, error),
+            )
+        finally:
+            if self._couriers.get(conversation) is asyncio.current_task():
+                del self._couriers[conversation]
+
+    async def _deliver(self, conversation: Conversation, resumed: bool) -> None:
+        core, now = self._core, self._core.clock.now()
+        async with conversation.lock:
+            binding = await conversation.binding()
+            assert binding, "the mark is committed with the binding"
+            session = await conversation.session(binding.address)
+        key, address = conversation.key, binding.address
+        outbox = await Outbox.open(core.store, self._line, key, address, self._first_start)
+        if resumed:
+            outbox.in_doubt_since = (await session.event(outbox.cursor.seq or 1)).ts
+
+        async def retire(seq: int) -> bool:
+            async with conversation.lock:  # so that no new message's mark is removed
+                if session.state.seq != seq:
+                    return False
+                await outbox.save(Write(UNDELIVERED, key, None))
+                del self._couriers[conversation]
+                return True
+
+        courier = Courier(session, outbox, self._line.platform.weigh, core.clock, address.direct)
+        await courier.run(now if resumed else 0, retire)

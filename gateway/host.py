@@ -1,0 +1,41 @@
+"""The gateway, as a channel that shows the log itself sees it."""
+
+from gateway import presenter, presses
+from gateway.conversations import Conversations
+from gateway.core import Core
+from gateway.text.parsing import parse
+from session.session import Session
+from turngate.channels import Shown
+from turngate.chat import Address, Inbound
+from turngate.events import Event, Fact
+from turngate.markdown import Document
+from turngate.principals import Principal
+
+
+class Host:
+    def __init__(self, core: Core, channel: str) -> None:
+        self.records = core.store
+        self._core = core
+        self._conversations = Conversations(core, channel)
+
+    def announce(self, text: str) -> None:
+        self._core.announce(text)
+
+    async def session(self, conversation_id: str) -> Session:
+        conversation = self._conversations.get(conversation_id)
+        async with conversation.lock:
+            return await conversation.session(Address(conversation_id, direct=True))
+
+    async def receive(self, message: Inbound) -> None:
+        conversation = self._conversations.get(message.address.id)
+        async with conversation.lock:
+            await conversation.accept(message)
+
+    async def press(self, button_id: str, presser: Principal) -> str:
+        return await presses.press(self._core, button_id, presser)
+
+    async def show(self, event: Event[Fact]) -> Shown | None:
+        return await presenter.show(event)
+
+    async def parse(self, markdown: str) -> Document:
+        return await parse(markdown)

@@ -1,0 +1,44 @@
+"""What people see of each event, the same on every channel."""
+
+from gateway import presses
+from gateway.text.literals import code_block, line, reveal
+from gateway.text.parsing import parse
+from turngate import events as e
+from turngate.channels import Shown
+from turngate.markdown import Document
+
+
+async def show(event: e.Event[e.Fact]) -> Shown | None:
+    match event.fact:
+        case e.ModelReplied(message):
+            return _shown(await parse(message.text))
+        case e.TurnEnded(note=text) | e.NoticeGiven(text):
+            return _shown(await parse(text))
+        case e.ApprovalRequested(approval_id, _, title, detail, language):
+            card = (line(reveal(title), bold=True), *code_block(reveal(detail), language))
+            return Shown(card, presses.card_buttons(approval_id), opens=approval_id)
+        case e.InputBlocked(approval_id, title):
+            told = line(f"I will read that once this is decided: {reveal(title)}")
+            return Shown((told,), (presses.instead_button(approval_id),), opens=approval_id)
+        case e.ApprovalSettled(approval_id, decision):
+            return Shown((line(presses.outcome(decision, event.principal)),), settles=approval_id)
+        case e.ToolFinished() as finished:
+            return _shown(_result(finished))
+    return None
+
+
+def _shown(document: Document) -> Shown | None:
+    return Shown(document) if document else None
+
+
+def _result(finished: e.ToolFinished) -> Document:
+    status, text = finished.result.status, finished.result.text
+    if status == "unknown":
+        warning = (
+            f"⚠️ The gateway restarted while the {finished.tool} tool was running. Its outcome is"
+            " unknown, and I did not run it again."
+        )
+        return (line(warning),)
+    if not finished.direct or status in ("expired", "cancelled"):  # which the card already says
+        return ()
+    return (line(text),) if status == "denied" else code_block(text) or (line("(no output)"),)
