@@ -18,7 +18,8 @@ MISTAKEN_REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
 
 
 def suggest(word: str, known: Collection[str]) -> str:
-    if close := difflib.get_close_matches(word.lower(), known, n=1):
+    swapped = [one for one in known if sorted(one) == sorted(word.lower())]
+    if close := swapped or difflib.get_close_matches(word.lower(), known, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"The choices are: {', '.join(sorted(known))}." if known else "It takes no settings."
 
@@ -59,6 +60,8 @@ class Reader:
             if not values.get(name) and setting.default is setting.default_factory is MISSING:
                 hint = f", or set the variable {variable}" if variable else ""
                 raise self.error(f"{key}.{name}", f"missing. Add it under [{key}]{hint}.")
+            if isinstance(values.get(name), bool) and not isinstance(setting.default, bool):
+                raise self.error(f"{key}.{name}", "this cannot be true or false.")
             if setting.metadata.get("secret") and isinstance(values.get(name), str):
                 self._keep_secret(f"{key}.{name}", values[name])
         try:

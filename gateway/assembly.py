@@ -43,10 +43,15 @@ class Assembly:
     async def remember(self, records: Records) -> None:
         await records.commit([Write(IN_USE, key, b"") for key in self._used - {*self._seen}])
 
-    def provider(self, name: str, key: str = "agent.provider") -> Provider:
-        table = self._config.providers.get(name, {})
-        provider: Provider = self.make("provider", name, key, f"providers.{name}", table)
-        return provider
+    def providers(self, chosen: str) -> dict[str, Provider]:
+        """The chosen one, and each that has a table."""
+        tables = self._config.providers
+        named_at = {chosen: "agent.provider"} | {name: f"providers.{name}" for name in tables}
+        return {
+            name: self.make("provider", name, key, f"providers.{name}", tables.get(name))
+            for name, key in named_at.items()
+            if not self._is_removed("provider", name)
+        }
 
     def provider_name(self) -> tuple[str, str]:
         """The provider to use, and where that choice came from."""
@@ -109,9 +114,12 @@ class Assembly:
             self._config.reader.read(block.settings, table_key, table or {}, others)
         )
 
+    def _is_removed(self, kind: str, name: str) -> bool:
+        """It was once in use. Any other unknown name is a mistake."""
+        return (kind, name) not in self._registry and f"{kind}/{name}" in self._seen
+
     def _or_floor(self, kind: str, name: str) -> str:
-        """A block that was once in use has been removed. Any other unknown name is a mistake."""
-        if (kind, name) in self._registry or f"{kind}/{name}" not in self._seen:
+        if not self._is_removed(kind, name):
             return name
         log.warning('The %s "%s" is no longer installed. Using "%s".', kind, name, FLOORS[kind])
         return FLOORS[kind]

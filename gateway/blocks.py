@@ -23,10 +23,8 @@ class LiveBlocks:
     def __init__(self, config: Config, assembly: Assembly, roles: Roles) -> None:
         self._config, self._assembly, self._roles = config, assembly, roles
         self._processes = ChildProcesses(config.reader.environ)
-        self._providers = {n: assembly.provider(n, f"providers.{n}") for n in config.providers}
         name, self.provider_reason = assembly.provider_name()
-        if name not in self._providers:
-            self._providers[name] = assembly.provider(name)
+        self._providers = assembly.providers(name)
         self.agent = assembly.agent(name, self._providers[name].default_model)
         self._modes = {self.agent.mode: assembly.make("mode", self.agent.mode, "agent.mode")}
         self._tools: dict[str, Tool] = {

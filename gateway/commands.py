@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gateway.text.literals import code, escape
 from session import steps
 from session.transaction import Transaction
-from turngate.events import InputReceived, NoticeGiven
+from turngate.events import CommandReceived, InputReceived, NoticeGiven
 from turngate.messages import ToolCall
 from turngate.principals import Role
 
@@ -47,6 +47,8 @@ def _interpret(tx: Transaction, said: Said) -> str | None:
     if invocation := INVOCATION.fullmatch(said.text):
         name, rest = invocation[1].lower(), invocation[2] or ""
         if command := COMMANDS.get(ALIASES.get(name, name)):
+            if name != "run":  # which is stored as an input
+                tx.add(CommandReceived(said.text))
             if said.role < command.needs:
                 return f"Guests cannot use `/{name}`."
             if stale and name != "run":  # which asks in any case

@@ -200,6 +200,7 @@ _RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
     e.SessionStarted: _started,
     e.SessionHandedOver: _handed_over,
     e.InputReceived: _received,
+    e.CommandReceived: _for_people_only,
     e.InputBlocked: _for_people_only,
     e.TurnStarted: _turn_started,
     e.InputsJoined: _joined,

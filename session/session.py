@@ -54,6 +54,10 @@ class Session:
         return self.state.first_seq
 
     @property
+    def last_seq(self) -> int:
+        return self.state.seq
+
+    @property
     def work(self) -> list[asyncio.Task[None]]:
         """The effects in flight that will end by themselves before long."""
         return [task for effect, task in self._running.items() if effect.kind != "expire"]

@@ -24,7 +24,7 @@ UNKNOWN = (
     " again. Check what it did before you repeat it."
 )
 REFUSALS: dict[e.Decision, tuple[Status, str]] = {
-    "denied": ("denied", "Not run: {name} denied it."),
+    "denied": ("denied", "Not run: a person denied it."),
     "expired": ("expired", "Not run: the request for approval expired with no decision."),
     "cancelled": ("cancelled", "Not run: the turn was stopped."),
 }
@@ -74,10 +74,9 @@ def decide(tx: Transaction, approval_id: str, decision: e.Decision) -> None:
     if decision != "cancelled" and tx.now >= request.expires_at:
         decision = "expired"
     decider = GATEWAY if decision == "expired" else None
-    settled = tx.add(e.ApprovalSettled(approval_id, decision), by=decider)
+    tx.add(e.ApprovalSettled(approval_id, decision), by=decider)
     if decision != "allowed" and (call := tx.state.call(request.subject)):
-        status, text = REFUSALS[decision]
-        finish(tx, call, status, text.format(name=settled.principal.name))
+        finish(tx, call, *REFUSALS[decision])
 
 
 def deny_all(tx: Transaction, approval_id: str) -> None:

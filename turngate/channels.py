@@ -21,6 +21,9 @@ class SessionLike(Protocol):
     def first_seq(self) -> int:
         """Where the history that the model remembers begins."""
 
+    @property
+    def last_seq(self) -> int: ...
+
     def follow(self, after: int, draft_interval: float) -> AsyncGenerator[Event[Fact] | Signal]:
         """Every event past `after`, with no gap or repeat, then each as it happens.
 

@@ -47,6 +47,13 @@ class InputReceived:
 
 
 @dataclass(frozen=True, slots=True)
+class CommandReceived:
+    """A message for the gateway itself. The model does not see it."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class InputBlocked:
     """The input before this one must wait until an open approval is decided."""
 
@@ -145,6 +152,7 @@ Fact = (
     SessionStarted
     | SessionHandedOver
     | InputReceived
+    | CommandReceived
     | InputBlocked
     | TurnStarted
     | InputsJoined

@@ -5,7 +5,7 @@ from turngate.providers import ModelReply, ModelRequest, OnDelta, ProviderError
 
 
 class NoProvider:
-    default_model = "none"
+    default_model = ""
 
     def __init__(self, settings: NoSettings) -> None:
         pass

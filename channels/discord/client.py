@@ -12,7 +12,7 @@ from turngate.chat import Address, Inbound, Inbox
 from turngate.principals import Principal
 
 INTENTS = discord.Intents(guilds=True, messages=True, message_content=True)
-FROM_PEOPLE = (discord.MessageType.default, discord.MessageType.reply)
+WRITTEN = (discord.MessageType.default, discord.MessageType.reply)  # the rest are Discord's notes
 GUILD_WAIT = 0.5  # seconds without news of another server, after which all have arrived
 TITLE_CHARS = 60
 
@@ -65,7 +65,7 @@ class Client(discord.Client):
 
     async def inbound(self, message: discord.Message) -> Inbound | None:
         """None for what no person wrote."""
-        if message.author.bot or message.type not in FROM_PEOPLE:
+        if message.author.bot or message.type not in WRITTEN:
             return None
         assert self.user
         # The member list offers the bot and its role under one name, and people pick either.

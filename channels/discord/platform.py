@@ -11,7 +11,7 @@ import discord
 from discord.http import Route
 
 from channels.discord import render
-from channels.discord.client import Client
+from channels.discord.client import WRITTEN, Client
 from turngate.blocks import SetupError, setting
 from turngate.chat import Action, Address, Budget, ChatError, Inbound, Inbox, Outgoing
 
@@ -123,7 +123,7 @@ class Discord:
                 return None
             channel = self._client.get_partial_messageable(channel_id)
             async for message in channel.history(limit=None, after=discord.Object(after)):
-                if message.author == self._client.user and not message.is_system():
+                if message.author == self._client.user and message.type in WRITTEN:
                     return f"{channel_id}/{message.id}"
         return None
 

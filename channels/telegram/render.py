@@ -9,7 +9,7 @@ from turngate.markdown import Passage, Span
 
 MAX_UNITS = 4096
 MAX_ENTITIES = 100  # Telegram drops the rest
-USERNAME = re.compile(r"((?<![\w/.])@[A-Za-z]\w{2,})")  # pings unless it is code
+USERNAME = re.compile(r"((?<![\w/.])@\w{3,})")  # pings unless it is code
 
 Json = dict[str, Any]
 

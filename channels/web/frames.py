@@ -51,7 +51,7 @@ async def follow(
     host: ChannelHost, session: SessionLike, after: int | None, pages: int
 ) -> AsyncGenerator[Frame]:
     """Resume past `after`. If the history has no such place, begin with its last `pages`."""
-    start, end = session.first_seq - 1, await _last_seq(session)
+    start, end = session.first_seq - 1, session.last_seq
     if after is None or not start <= after <= end:
         after = max(start, end - pages * PAGE_EVENTS)
         yield Clear(after, earlier=after > start)
@@ -78,7 +78,7 @@ async def _frame(host: ChannelHost, item: e.Event[e.Fact] | e.Signal) -> Frame |
             return Preview(await _sketch(host, text), "" if text else reasoning[-THINKING_CHARS:])
         case e.Event(fact=e.SessionStarted(parent=e.Parent(descent="fresh"))):
             return Clear(item.seq)
-        case e.Event(fact=e.InputReceived(text)):
+        case e.Event(fact=e.InputReceived(text) | e.CommandReceived(text)):
             return Said(item.seq, text)
     shown, ends_draft = await host.show(item), isinstance(item.fact, e.ModelReplied | e.TurnEnded)
     return Entry(item.seq, shown, ends_draft) if shown or ends_draft else None
@@ -90,20 +90,3 @@ async def _sketch(host: ChannelHost, draft: str) -> Document:
     if len(rest) > PLAIN_CHARS:
         rest = f"… {rest[-PLAIN_CHARS:]}"
     return (*document, Passage((Span(rest),), tight=True)) if rest else document
-
-
-async def _last_seq(session: SessionLike) -> int:
-    """Found by doubling and then halving, so that a long log is never read through."""
-    low, step = session.first_seq, PAGE_EVENTS
-    while await _has(session, low + step):
-        low, step = low + step, step * 2
-    high = low + step
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if await _has(session, middle) else (low, middle)
-    return low
-
-
-async def _has(session: SessionLike, seq: int) -> bool:
-    async with aclosing(session.follow(seq - 1, DRAFT_INTERVAL)) as items:
-        return isinstance(await anext(items), e.Event)

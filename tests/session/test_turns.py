@@ -107,7 +107,7 @@ async def test_the_first_decision_wins(kernel):
     [request] = await kernel.facts(e.ApprovalRequested)
     await kernel.decide("denied", BOB)
     await kernel.do(lambda tx: steps.decide(tx, request.approval_id, "allowed"))
-    assert (kernel.blocks.runs, kernel.heard()[-1]) == ([], "Not run: Bob denied it.")
+    assert (kernel.blocks.runs, kernel.heard()[-1]) == ([], "Not run: a person denied it.")
 
 
 async def test_an_approval_expires_and_names_no_denier(kernel):

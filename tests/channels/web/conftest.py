@@ -1,8 +1,6 @@
-import asyncio
 import json
 import os
-import shutil
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from uuid import uuid4
 
 import aiohttp
@@ -10,13 +8,10 @@ import pytest
 from playwright.async_api import async_playwright, expect
 from yarl import URL
 
-from config import files
-from config.secrets import Secrets
-from gateway.app import Launch, started
+from tests.support.gateway import PATIENCE, Installation
+from tests.support.programs import require
 from turngate.stores import StoreError
-from turngate.testing.model import ModelSimulator
 
-PATIENCE = 30  # seconds
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = [
     "--disable-background-networking",
@@ -26,15 +21,12 @@ OFFLINE = [
 ]
 
 
-class Site:
+class Site(Installation):
     """A gateway with the web channel, which can be stopped and started on the same state."""
 
     def __init__(self, folder):
-        self.folder = folder
-        self.announced = []
+        super().__init__(folder)
         self.port = 0
-        self.model = None
-        self._stack = AsyncExitStack()
 
     @property
     def links(self):
@@ -49,33 +41,13 @@ class Site:
         return self.link.with_fragment(None)
 
     async def start(self):
-        lines = ["[channels.web]", "" if self.port is None else f"port = {self.port}"]
-        if self.model:
-            lines += ["[agent]", 'provider = "openai"', 'model = "sim"', "[providers.openai]"]
-            lines += [f'{key} = "{value}"' for key, value in self.model.settings("openai").items()]
-        path = self.folder / "config.toml"
-        path.write_text("\n".join(lines))
-        environ = {"TURNGATE_HOME": str(self.folder / "home"), "PATH": os.environ["PATH"]}
-        config = files.load(path, environ, Secrets())
-        gateway = await self._stack.enter_async_context(
-            started(config, Launch(self.announced.append))
-        )
-        self._stack.push_async_callback(_cancel, asyncio.create_task(gateway.run()))
-        self.store, self.workspace, self.port = gateway.core.store, config.workspace, self.url.port
-
-    async def stop(self):
-        async with asyncio.timeout(PATIENCE):
-            await self._stack.aclose()
+        self.tables["channels.web"] = {} if self.port is None else {"port": self.port}
+        await super().start()
+        self.store, self.port = self.core.store, self.url.port
 
     async def restart(self):
         await self.stop()
         await self.start()
-
-
-async def _cancel(task):
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task
 
 
 class Client:
@@ -132,12 +104,10 @@ async def site(unstarted):
 
 
 @pytest.fixture
-async def model(site):
-    async with ModelSimulator() as site.model:
-        await site.restart()
-        yield site.model
-        await site.stop()
-        assert not site.model.violations
+async def model(model, site):
+    site.use_model(model)
+    await site.restart()
+    return model
 
 
 @pytest.fixture
@@ -173,10 +143,7 @@ async def owner(stranger):
 
 @pytest.fixture
 async def page(tmp_path):
-    executable = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not executable:
-        give_up = pytest.fail if "CI" in os.environ else pytest.skip
-        give_up(f"needs one of these on the PATH: {', '.join(BROWSERS)}")
+    executable = require(*BROWSERS)
     expect.set_options(timeout=PATIENCE * 1000)
     async with async_playwright() as playwright:
         env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}

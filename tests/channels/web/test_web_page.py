@@ -135,7 +135,7 @@ async def test_a_card_hides_none_of_a_long_command_on_a_phone(chat):
 
 
 async def test_earlier_messages_are_a_click_away(site, owner, page, monkeypatch):
-    monkeypatch.setattr(frames, "PAGE_EVENTS", 2)
+    monkeypatch.setattr(frames, "PAGE_EVENTS", 4)
     for text in ("/help", "/status", "/stop"):
         await owner.say(text)
     log = page.get_by_role("log")

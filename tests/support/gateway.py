@@ -1,0 +1,83 @@
+"""A gateway between simulators: in this process, or in one of its own that can be killed."""
+
+import asyncio
+import json
+import os
+import sys
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from config import files
+from config.secrets import Secrets
+from gateway.app import Launch, started
+from tests.support.clock import SkippingClock
+
+EXECUTABLE = Path(sys.executable).with_name("turngate")
+PATIENCE = 30  # seconds after which a wait counts as a failure
+
+
+def write_toml(path, tables):
+    path.write_text(
+        "".join(
+            f"[{name}]\n" + "".join(f"{key} = {json.dumps(v)}\n" for key, v in table.items())
+            for name, table in tables.items()
+        )
+    )
+    return path
+
+
+async def cancel(task):
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+class Installation:
+    def __init__(self, folder):
+        self.folder, self.tables = folder, {}
+        self.workspace = folder / "home/workspace"
+        self.environ = {
+            "HOME": str(folder),
+            "TURNGATE_HOME": str(folder / "home"),
+            "PATH": os.environ["PATH"],
+        }
+        self.announced = []
+        self.clock = SkippingClock()
+        self._stack = AsyncExitStack()
+
+    def use_model(self, model, provider="openai"):
+        self.tables["agent"] = {"provider": provider, "model": "sim"}
+        self.tables[f"providers.{provider}"] = model.settings(provider)
+
+    def _config_file(self):
+        return write_toml(self.folder / "config.toml", self.tables)
+
+    async def start(self, **launch):
+        config = files.load(self._config_file(), self.environ, Secrets())
+        launch = Launch(self.announced.append, clock=self.clock, **launch)
+        gateway = await self._stack.enter_async_context(started(config, launch))
+        self.core, self.running = gateway.core, asyncio.create_task(gateway.run())
+        self._stack.push_async_callback(self._end_running)
+
+    async def _end_running(self):
+        if not self.running.done():
+            await cancel(self.running)
+
+    async def spawn(self, *arguments, executable=EXECUTABLE, **options):
+        """`stop` then ends it with SIGKILL."""
+        if self.tables:
+            arguments = ("serve", "--config", self._config_file(), *arguments)
+        self.process = await asyncio.create_subprocess_exec(
+            executable, *arguments, env=self.environ, **{"cwd": self.folder, **options}
+        )
+        self._stack.push_async_callback(self._kill)
+        return self.process
+
+    async def _kill(self):
+        with suppress(ProcessLookupError):
+            self.process.kill()
+        await self.process.communicate()
+
+    async def stop(self):
+        async with asyncio.timeout(PATIENCE):
+            await self._stack.aclose()
