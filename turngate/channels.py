@@ -7,6 +7,7 @@ from typing import Protocol
 from turngate.chat import Button, Inbound
 from turngate.events import Event, Fact, Signal
 from turngate.markdown import Document
+from turngate.messages import File
 from turngate.principals import Principal
 from turngate.stores import Records
 
@@ -37,6 +38,8 @@ class Shown:
 
     document: Document
     buttons: tuple[Button, ...] = ()
+    file: File | None = None
+    brief: Document = ()  # enough in place of `document` where `file` can be sent
     opens: str = ""  # the approval that `buttons` decide
     settles: str = ""  # no message of its own: it replaces the buttons of this approval
 
@@ -66,6 +69,8 @@ class ChannelHost(Protocol):
         """Returns what to tell the presser, if anything."""
 
     async def show(self, event: Event[Fact]) -> Shown | None: ...
+
+    async def blob(self, digest: str) -> bytes | None: ...
 
     async def parse(self, markdown: str) -> Document: ...
 

@@ -21,8 +21,16 @@ class Reasoning:
 
 
 @dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    media_type: str
+    digest: str  # of the blob that holds it
+
+
+@dataclass(frozen=True, slots=True)
 class UserMessage:
-    text: str
+    text: str  # it names each file, and says where tools can read it
+    files: tuple[File, ...] = ()  # the images and PDFs among them
     role: Literal["user"] = "user"
 
 

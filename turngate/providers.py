@@ -1,7 +1,7 @@
 """The port to a model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from turngate.messages import AssistantMessage, Message, Usage
@@ -17,6 +17,7 @@ class ModelRequest:
     messages: Sequence[Message]  # every call is followed by its result
     tools: Sequence[ToolSpec]
     max_output_tokens: int | None = None
+    blobs: Mapping[str, bytes] = field(default_factory=dict)  # a file not in here is left out
 
 
 @dataclass(frozen=True, slots=True)

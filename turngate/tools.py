@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from turngate.chat import Upload
+
 MAX_RESULT_CHARS = 30_000  # of a longer result the model sees both ends; the store keeps it all
 MASK = "[masked secret]"  # stands wherever a known secret stood
 
@@ -29,6 +31,15 @@ class Intent:
     detail: str = ""
     language: str = ""  # of `detail`, for highlighting
     reads: Path | None = None  # set only by a call that does nothing but read this file or folder
+    choices: tuple[str, ...] = ()  # it is a question: the answer is its result, and nothing runs
+
+
+@dataclass(frozen=True, slots=True)
+class Sending:
+    """A result that also sends people a file."""
+
+    text: str
+    file: Upload
 
 
 class Workspace(Protocol):
@@ -71,4 +82,4 @@ class Tool(Protocol):
     def inspect(self, arguments: str, workspace: Workspace) -> Intent:
         """Validate a call and say what it would do. Runs in a thread, and changes nothing."""
 
-    async def run(self, arguments: str, context: ToolContext) -> str: ...
+    async def run(self, arguments: str, context: ToolContext) -> str | Sending: ...

@@ -23,7 +23,7 @@ from markdown_it.tree import SyntaxTreeNode
 from turngate.testing.loopback import LoopbackServer
 
 Json = dict[str, Any]
-Action = Literal["post", "edit", "delete", "history"]
+Action = Literal["post", "edit", "delete", "history", "upload", "download"]
 Fault = Literal["outage", "rate_limit", "lost_response", "hang", "forbidden"]
 
 BOT_NAME = "turngate_bot"
@@ -53,6 +53,8 @@ class Content:
     """User ids, or "everyone". An edit cannot take a ping back."""
     previews_links: bool = True
     """Whether a link would be unfurled, if the text held one."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    silent: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -72,6 +74,8 @@ class Post(Content):
     def show(self, content: Content, raw: Json) -> None:
         self.text, self.code, self.buttons = content.text, content.code, content.buttons
         self.previews_links, self.raw = content.previews_links, raw
+        self.files |= content.files
+        self.silent |= content.silent
         self.pings |= content.pings
         self.offered |= content.buttons
 
@@ -85,7 +89,8 @@ class Utterance:
     mention: bool
     microseconds: int
     bot: bool
-    reply_to: Post | None
+    reply_to: Post | str | None
+    files: Mapping[str, bytes]
 
 
 @dataclass(slots=True)
@@ -140,6 +145,8 @@ class ChatSimulator(LoopbackServer):
         self.rate_limits = rate_limits
         self.whispers: list[tuple[str, str]] = []
         """The user id and text of each piece of feedback that only one person saw."""
+        self.commands: list[str] = []
+        """The names in the platform's own command menu."""
         self.calls: Counter[str] = Counter()
         self.throttled = 0
         self._user_ids: dict[str, str] = {}
@@ -182,11 +189,16 @@ class ChatSimulator(LoopbackServer):
         mention: bool = True,
         age: float = 0.0,
         bot: bool = False,
-        reply_to: Post | None = None,
+        reply_to: Post | str | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> str:
-        """Write a message, `age` seconds in the past, and return its id."""
+        """Write a message, `age` seconds in the past, and return its id.
+
+        `reply_to` is a post, or the id of a person's message. On Telegram several files are an album.
+        """
         mention = mention and room.kind != "direct"
-        said = Utterance(text, user or room.user, mention, self._instant(age), bot, reply_to)
+        who, when = user or room.user, self._instant(age)
+        said = Utterance(text, who, mention, when, bot, reply_to, files or {})
         message_id = await self._say(room, said)
         self.changed()
         return message_id
@@ -200,6 +212,26 @@ class ChatSimulator(LoopbackServer):
         await self._press(press)
         self.changed()
         return press.id
+
+    @abstractmethod
+    async def edit(self, message_id: str, text: str) -> None:
+        """A person changes their message. A mention that it had is kept."""
+
+    @abstractmethod
+    async def command(self, room: Room, name: str, text: str = "") -> None:
+        """The room's person picks a command from the platform's own menu."""
+
+    @abstractmethod
+    def working(self, room: Room) -> bool:
+        """Whether a sign of work shows: typing that no post has ended, a reaction or a status."""
+
+    def draft(self, room: Room) -> str | None:
+        """The text of a preview that is not a message, on a platform that has those."""
+        return None
+
+    async def stop_generating(self, room: Room) -> None:
+        """The room's person presses the platform's own stop button, where it has one."""
+        raise NotImplementedError(f"{self.name} has no stop button")
 
     def posts(self, room: Room | None = None) -> list[Post]:
         """The bot's undeleted messages in `room`, or everywhere, oldest first."""
@@ -230,6 +262,10 @@ class ChatSimulator(LoopbackServer):
     @abstractmethod
     async def drop_connection(self) -> None:
         """Close the bot's socket or long poll. It is free to come back."""
+
+    @abstractmethod
+    def freeze_connection(self) -> None:
+        """The open socket or long poll goes silent without closing. A new one works."""
 
     def fail(self, action: Action, fault: Fault, times: int | None = 1) -> None:
         """Spoil the next `times` requests for `action`, or with None, all until `recover()`.
