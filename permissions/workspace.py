@@ -30,11 +30,15 @@ Identity = tuple[int, int]  # device and inode: the same for a file however its 
 
 
 class Folder:
-    """A workspace: all that is under `root`, except what is at or under a path in `off_limits`."""
+    """A workspace: all that is under `root`, except what is at or under a path in `off_limits`.
 
-    def __init__(self, root: Path, off_limits: Sequence[Path]) -> None:
+    Each file in `lent` belongs to it too, wherever it lies. The folder around such a file does not.
+    """
+
+    def __init__(self, root: Path, off_limits: Sequence[Path], lent: Sequence[Path] = ()) -> None:
         self._root = Path(os.path.realpath(root))
         self._off_limits = [os.path.realpath(path) for path in off_limits]
+        self._lent = lent
 
     @property
     def root(self) -> Path:
@@ -43,6 +47,8 @@ class Folder:
     def resolve(self, path: str) -> Path:
         try:
             real = os.path.realpath(self._root / _expand_home(path))
+            if self._is_lent(real):
+                return Path(real)
             if not _is_within(real, str(self._root)):
                 raise ToolError(f"{path!r} is outside the workspace, {self._root}.")
             if self._is_off_limits(real):
@@ -55,6 +61,13 @@ class Folder:
 
     def is_sensitive(self, path: Path) -> bool:
         return _has_sensitive_name(path) or self._is_linked_as_dotenv(path)
+
+    def _is_lent(self, real: str) -> bool:
+        """Only the folder's links are followed: a link in the file's place lends nothing."""
+        folder, name = os.path.split(real)
+        return any(
+            file.name == name and os.path.realpath(file.parent) == folder for file in self._lent
+        )
 
     def _is_off_limits(self, real: str) -> bool:
         lineage = _lineage(real)

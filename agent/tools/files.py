@@ -22,8 +22,8 @@ class NotText(ToolError):
 
 
 def shown(path: Path, workspace: Workspace) -> str:
-    """The path from the root, escaped if it would break a line or hide part of a card."""
-    name = str(path.relative_to(workspace.root))
+    """The path from the root, if under it. Escaped if it would break a line or hide some text."""
+    name = str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
     return name if name.isprintable() else repr(name)
 
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from turngate.blocks import Block, NoSettings
-from turngate.tools import Intent, Tool, ToolContext, ToolError, ToolSpec, Workspace
+from turngate.tools import Intent, Sending, Tool, ToolContext, ToolError, ToolSpec, Workspace
 
 MAX_PROBLEMS = 5  # of one call's arguments, told to the model
 
@@ -29,7 +29,9 @@ class TypedTool(Generic[A]):
     description: str
     arguments: type[A]
     intent: Callable[[A, Workspace], Intent]
-    perform: Callable[[A, ToolContext], Awaitable[str]]
+    perform: Callable[[A, ToolContext], Awaitable[str | Sending]] | None = (
+        None  # not for a question
+    )
     idempotent: bool = False
 
     @cached_property
@@ -42,7 +44,9 @@ class TypedTool(Generic[A]):
     def inspect(self, arguments: str, workspace: Workspace) -> Intent:
         return self.intent(self._parse(arguments), workspace)
 
-    async def run(self, arguments: str, context: ToolContext) -> str:
+    async def run(self, arguments: str, context: ToolContext) -> str | Sending:
+        if self.perform is None:
+            raise ToolError(f"Only a person can answer {self.name}.")
         return await self.perform(self._parse(arguments), context)
 
     def block(self) -> Block[NoSettings, Tool]:

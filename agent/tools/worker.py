@@ -10,6 +10,7 @@ from turngate.tools import ToolContext, ToolError, Workspace
 MAX_SECONDS = 20
 
 A = TypeVar("A")
+R = TypeVar("R")
 
 
 class OutOfTime(ToolError):
@@ -29,9 +30,9 @@ class Deadline:
 
 
 def in_thread(
-    work: Callable[[A, Workspace, Deadline], str],
-) -> Callable[[A, ToolContext], Awaitable[str]]:
-    async def perform(call: A, context: ToolContext) -> str:
+    work: Callable[[A, Workspace, Deadline], R],
+) -> Callable[[A, ToolContext], Awaitable[R]]:
+    async def perform(call: A, context: ToolContext) -> R:
         deadline = Deadline(MAX_SECONDS)
         try:
             return await asyncio.to_thread(work, call, context.workspace, deadline)

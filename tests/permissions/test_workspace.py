@@ -143,3 +143,27 @@ def test_the_file_behind_a_dotenv_link_is_sensitive(folder, root):
     (root / ".env").symlink_to("src/dev")
     assert folder.is_sensitive(folder.resolve("src/dev"))
     assert not folder.is_sensitive(folder.resolve("notes.txt"))
+
+
+@pytest.mark.parametrize("place", ["uploads", "work/state/uploads"])
+def test_a_lent_file_resolves_but_nothing_around_it(tmp_path, root, place):
+    (uploads := tmp_path / place).mkdir()
+    for name in ("mine", "theirs"):
+        (uploads / name).touch()
+    folder = Folder(root, [root / "state"], [uploads / "mine"])
+    assert folder.resolve(str(uploads / "mine")) == uploads / "mine"
+    for path in ("", "theirs", "mine/below", "mine/../theirs", "../mine"):
+        with pytest.raises(ToolError):
+            folder.resolve(f"{uploads}/{path}")
+
+
+def test_a_file_may_be_lent_through_a_linked_folder(tmp_path, root):
+    (tmp_path / "home").symlink_to(root / "state")
+    folder = Folder(root, [root / "state"], [tmp_path / "home/mine"])
+    assert folder.resolve(str(tmp_path / "home/mine")) == root / "state/mine"
+
+
+def test_a_link_in_the_place_of_a_lent_file_lends_nothing(root):
+    (lent := root / "state/mine").symlink_to(root / "state/database")
+    with pytest.raises(ToolError, match="off limits"):
+        Folder(root, [root / "state"], [lent]).resolve(str(lent))

@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from importlib import import_module
 
 import pytest
@@ -17,6 +18,9 @@ class Tools:
         root.mkdir()
         self.root = root
         self.context = ToolContext(Folder(root, [root / "state"]), ChildProcesses(os.environ))
+
+    def lend(self, *files):
+        self.context = replace(self.context, workspace=Folder(self.root, [], files))
 
     def get(self, name):
         return import_module(f"agent.tools.{name}").BLOCK.create(NoSettings())

@@ -15,8 +15,9 @@ FILE_CALLS = {
     "edit": {"old": "a", "new": "b"},
     "glob": {"pattern": "*"},
     "grep": {"pattern": "a"},
+    "send_file": {},
 }
-NAMES = ["shell", *FILE_CALLS]
+NAMES = ["shell", "ask_user", *FILE_CALLS]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -25,7 +26,7 @@ def test_specs_are_compact_and_only_reads_are_idempotent(tools, name):
     assert spec.name == name
     assert "title" not in json.dumps(spec.parameters)
     assert set(spec.parameters) == {"type", "properties", "required", "additionalProperties"}
-    assert spec.idempotent == (name in {"read", "glob", "grep"})
+    assert spec.idempotent == (name in {"read", "glob", "grep", "send_file"})
 
 
 def test_start_up_imports_no_search_library():
@@ -74,6 +75,14 @@ def test_an_intent_does_not_depend_on_the_file(tools, name):
     path = tools.put("a", "a")
     assert tools.inspect(name, path="a", **FILE_CALLS[name]) == before
     assert before.reads == (path if tools.get(name).spec.idempotent else None)
+
+
+@pytest.mark.parametrize("name", ["read", "write", "edit", "grep", "send_file"])
+async def test_a_lent_file_is_usable_under_its_absolute_path(tools, name):
+    path = tools.put("../uploads/a", "a").resolve()
+    tools.lend(path)
+    assert tools.inspect(name, path=str(path), **FILE_CALLS[name]).title.endswith(f" {path}")
+    assert await tools.run(name, path=str(path), **FILE_CALLS[name])
 
 
 async def test_cancelling_a_call_stops_its_thread(tools):
