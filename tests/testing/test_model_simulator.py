@@ -60,6 +60,14 @@ def result(name, call_id):
     return {"role": "tool", "tool_call_id": call_id, "content": "done"}
 
 
+def image(name, media_type="image/png", data="cG5n"):
+    part = {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{data}"}}
+    if name == "anthropic":
+        source = {"type": "base64", "media_type": media_type, "data": data}
+        part = {"type": "image", "source": source}
+    return {"role": "user", "content": [part]}
+
+
 async def test_openais_sdk_reads_a_reply(model):
     model.script(FULL)
     options = {"model": "sim", "messages": [USER], "stream_options": {"include_usage": True}}
@@ -141,12 +149,25 @@ async def test_a_cut_drops_the_connection(model, post):
         (lambda n: [USER, call(n, "c:1"), result(n, "c:1")], "does not match"),
         (lambda n: [USER | {"mood": "glad"}], "unknown fields"),
         (lambda n: ["hello"], "malformed"),
+        (lambda n: [image(n, "application/pdf")], "media type"),
+        (lambda n: [image(n, data="")], "empty"),
+        (lambda n: [image(n, data="cA==cA==")], "malformed"),
     ],
 )
 async def test_a_bad_history_is_refused(name, model, post, history, reason):
     assert (await post(messages=history(name))).status == 400
     assert reason in model.violations[0]
     assert not model.requests
+
+
+async def test_a_text_only_model_refuses_files_at_no_cost(name, model, post):
+    model.takes_files = False
+    model.script(Reply("scripted"))
+    assert (await post(messages=[image(name)])).status == 400
+    assert [request.files for request in model.declined] == [[("image/png", b"png")]]
+    assert not model.violations
+    assert not model.requests
+    assert "scripted" in await (await post()).text()
 
 
 async def test_a_wrong_key_is_refused(model, post):

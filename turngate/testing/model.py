@@ -44,6 +44,10 @@ class ModelSimulator(LoopbackServer):
         """Each accepted request. A refused one goes to `violations`, and uses up no reply."""
         self.respond: Callable[[Request], Reply] = echo
         """Answers when nothing is scripted."""
+        self.takes_files = True
+        """If not, it refuses them as a text-only model does, which is no violation."""
+        self.declined: list[Request] = []
+        """Each request that was refused for that reason."""
         self._script: deque[Reply] = deque()
 
     def settings(self, provider: str) -> dict[str, str]:
@@ -70,6 +74,9 @@ class ModelSimulator(LoopbackServer):
             self.violations.append(f"{http.path}: {refusal}")
             return _failure(dialect, Reply(status=refusal.status, message=str(refusal)))
         else:
+            if request.files and not self.takes_files:
+                self.declined.append(request)
+                return _failure(dialect, Reply(status=400, message="This model takes only text."))
             self.requests.append(request)
         finally:
             self.changed()

@@ -7,6 +7,8 @@ from itertools import count, groupby
 
 from turngate.messages import Usage
 from turngate.testing.model_script import (
+    DOCUMENT_TYPES,
+    IMAGE_TYPES,
     Json,
     Pairing,
     Refused,
@@ -15,12 +17,14 @@ from turngate.testing.model_script import (
     Stream,
     require,
     require_count,
+    require_file,
     require_keys,
     require_text,
     require_tools,
 )
 
 MAX_CACHE_BREAKPOINTS = 4
+FILE_BLOCKS = {"image": IMAGE_TYPES, "document": DOCUMENT_TYPES}
 OPTIONS = {"system", "thinking", "tool_choice", "tools"}
 STOP_REASONS = {"done": "end_turn", "length": "max_tokens", "refusal": "refusal"}
 ERROR_TYPES = {
@@ -55,7 +59,8 @@ def read(headers: Mapping[str, str], body: Json, api_key: str) -> Request:
     for role, content in turns:
         require(role in ("user", "assistant"), f"unknown role {role}")
         said += (_read_user if role == "user" else _read_assistant)(content, pairing)
-    return Request(body, body["model"], "\n".join(map(_text, system)), tools, said)
+    files = [_file(b) for _, content in turns for b in content if b["type"] in FILE_BLOCKS]
+    return Request(body, body["model"], "\n".join(map(_text, system)), tools, said, files)
 
 
 def _blocks(content: str | list[Json]) -> list[Json]:
@@ -73,6 +78,14 @@ def _text(block: Json) -> str:
     return require_text(block["text"])
 
 
+def _file(block: Json) -> tuple[str, bytes]:
+    require_keys(block, {"type", "source"}, {"cache_control"})
+    source = block["source"]
+    require_keys(source, {"type", "media_type", "data"})
+    require(source["type"] == "base64", "the simulator takes files only as base64")
+    return require_file(source["media_type"], source["data"], FILE_BLOCKS[block["type"]])
+
+
 def _read_user(content: list[Json], pairing: Pairing) -> Iterator[tuple[str, str]]:
     for block in content:
         if block["type"] == "tool_result":
@@ -81,7 +94,8 @@ def _read_user(content: list[Json], pairing: Pairing) -> Iterator[tuple[str, str
             yield "tool", "".join(map(_text, _blocks(block["content"])))
         else:
             pairing.settled()
-            yield "user", _text(block)
+            if block["type"] not in FILE_BLOCKS:
+                yield "user", _text(block)
     pairing.settled()
 
 

@@ -1,10 +1,13 @@
 """The server's side of OpenAI's chat completions."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 from turngate.messages import Usage
 from turngate.testing.model_script import (
+    DOCUMENT_TYPES,
+    IMAGE_TYPES,
     Json,
     Pairing,
     Refused,
@@ -13,6 +16,7 @@ from turngate.testing.model_script import (
     Stream,
     require,
     require_count,
+    require_file,
     require_keys,
     require_text,
     require_tools,
@@ -20,6 +24,7 @@ from turngate.testing.model_script import (
 
 MAX_CALL_ID_CHARS = 40
 MAX_TOOLS = 128
+DATA_URL = re.compile(r"data:([^;,]+);base64,")
 OPTIONS = {"max_completion_tokens", "reasoning_effort", "stream_options", "tool_choice", "tools"}
 FINISH_REASONS = {"done": "stop", "length": "length", "refusal": "content_filter"}
 
@@ -36,7 +41,40 @@ def read(headers: Mapping[str, str], body: Json, api_key: str) -> Request:
     said = [(message["role"], _read_message(message, pairing)) for message in body["messages"]]
     pairing.settled()
     system = "\n".join(text for role, text in said if role == "system")
-    return Request(body, body["model"], system, tools, [m for m in said if m[0] != "system"])
+    messages = [(role, text) for role, text in said if role != "system"]
+    files = [_file(p) for message in body["messages"] for p in _parts(message) if "text" not in p]
+    return Request(body, body["model"], system, tools, messages, files)
+
+
+def _parts(message: Json) -> list[Json]:
+    content = message.get("content")
+    return content if message["role"] == "user" and isinstance(content, list) else []
+
+
+def _text(part: Json) -> str:
+    require_keys(part, {"type", "text"})
+    require(part["type"] == "text", f"a part of type {part['type']} has no text")
+    return require_text(part["text"])
+
+
+def _file(part: Json) -> tuple[str, bytes]:
+    require_keys(part, {"type", part["type"]})
+    match part["type"]:
+        case "image_url":
+            require_keys(part["image_url"], {"url"}, {"detail"})
+            return _data_url(part["image_url"]["url"], IMAGE_TYPES)
+        case "file":
+            require_keys(part["file"], {"filename", "file_data"})
+            require_text(part["file"]["filename"])
+            return _data_url(part["file"]["file_data"], DOCUMENT_TYPES)
+        case kind:
+            raise Refused(f"unknown part {kind}")
+
+
+def _data_url(url: str, allowed: Collection[str]) -> tuple[str, bytes]:
+    if not (head := DATA_URL.match(url)):
+        raise Refused("the simulator takes files only as base64 data URLs")
+    return require_file(head[1], url[head.end() :], allowed)
 
 
 def _read_message(message: Json, pairing: Pairing) -> str:
@@ -47,6 +85,8 @@ def _read_message(message: Json, pairing: Pairing) -> str:
         case "system" | "user":
             require_keys(message, {"role", "content"})
             pairing.settled()
+            if parts := _parts(message):
+                return "\n".join(_text(part) for part in parts if "text" in part)
         case "assistant":
             require_keys(message, {"role"}, {"content", "tool_calls", "reasoning_content"})
             pairing.settled()

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from base64 import b64decode
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from turngate.messages import Usage
@@ -12,6 +13,8 @@ from turngate.messages import Usage
 Json = dict[str, Any]
 
 IDENTIFIER = re.compile(r"[a-zA-Z0-9_-]{1,64}")  # of a tool or a call
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+DOCUMENT_TYPES = ("application/pdf",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,7 @@ class Request:
     system: str
     tools: list[str]
     messages: list[tuple[str, str]]  # "user", "assistant" or "tool", and the text
+    files: list[tuple[str, bytes]] = field(default_factory=list)  # the media type and the content
 
 
 class Stream(NamedTuple):
@@ -96,6 +100,12 @@ def require_text(value: Any) -> str:
 
 def require_count(value: object, name: str) -> None:
     require(isinstance(value, int) and value > 0, f"{name} must be a positive integer")
+
+
+def require_file(media_type: str, encoded: str, allowed: Collection[str]) -> tuple[str, bytes]:
+    require(media_type in allowed, f"the media type {media_type} is not one of {allowed}")
+    require(encoded, "a file must not be empty")
+    return media_type, b64decode(encoded, validate=True)
 
 
 def require_identifier(value: str) -> None:
