@@ -60,6 +60,7 @@ class Api:
             web.post("/api/messages", self._private(self._send)),
             web.post("/api/presses", self._private(self._press)),
             web.get("/api/stream", self._private(self._stream), allow_head=False),
+            web.get("/api/files/{digest}", self._private(self._file)),
         ]
 
     def _private(self, handler: Handler) -> Handler:
@@ -88,6 +89,14 @@ class Api:
     async def _press(self, request: web.Request) -> web.Response:
         press = _valid(Press.model_validate_json, await request.read())
         return web.json_response({"told": await self._host.press(press.button, OWNER)})
+
+    async def _file(self, request: web.Request) -> web.Response:
+        """Never under its own media type: a file that ran in this origin could read the token."""
+        data = await self._host.blob(request.match_info["digest"])
+        if data is None:
+            raise web.HTTPNotFound(text="The gateway does not have that file.")
+        headers = {"Content-Type": "application/octet-stream", "Content-Disposition": "attachment"}
+        return web.Response(body=data, headers=headers)
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
         """One frame to a line, and an empty line for a heartbeat. It ends when the login does."""

@@ -76,7 +76,7 @@ async def _frame(host: ChannelHost, item: e.Event[e.Fact] | e.Signal) -> Frame |
             return item
         case e.Draft(text, reasoning):
             return Preview(await _sketch(host, text), "" if text else reasoning[-THINKING_CHARS:])
-        case e.Event(fact=e.SessionStarted(parent=e.Parent(descent="fresh"))):
+        case e.Event(fact=e.SessionStarted(first_seq=first_seq)) if first_seq == item.seq:
             return Clear(item.seq)
         case e.Event(fact=e.InputReceived(text) | e.CommandReceived(text)):
             return Said(item.seq, text)

@@ -1,7 +1,10 @@
 // Calls to the gateway. The token is no cookie, since every port of localhost would get a cookie.
 
+import { element } from "./dom.js";
+
 const TOKEN = "turngate-token";
 const PATIENCE_MS = 30_000;
+const SAVING_MS = 60_000; // a browser does not say when it is done with a download's address
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 3000;
 
@@ -22,6 +25,14 @@ export async function logIn(code) {
 export async function post(path, data) {
   const signal = AbortSignal.timeout(PATIENCE_MS);
   return (await call(path, { method: "POST", body: JSON.stringify(data), signal })).json();
+}
+
+/** Saves a file. Its type is one that no browser renders, so it never runs in this origin. */
+export async function download({ name, digest }) {
+  const response = await call(`files/${digest}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const href = URL.createObjectURL(await response.blob());
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
 }
 
 export async function call(path, options) {

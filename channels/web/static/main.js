@@ -1,6 +1,6 @@
 // Logs in, and wires the parts of the page together.
 
-import { loggedIn, logIn, post } from "./api.js";
+import { download, loggedIn, logIn, post } from "./api.js";
 import { byId } from "./dom.js";
 import { Outbox } from "./outbox.js";
 import { bookmark, toEnd } from "./scroll.js";
@@ -19,7 +19,7 @@ async function redeemLink() {
 }
 
 function follow() {
-  const [stream, transcript] = [new Stream(), new Transcript(press)];
+  const [stream, transcript] = [new Stream(), new Transcript(press, save)];
   let restoreScroll = null;
   byId("earlier").onclick = () => {
     restoreScroll = bookmark();
@@ -42,6 +42,11 @@ async function press(button) {
   } catch (error) {
     setText("feedback", `${error.message} Press again if the card stays open.`);
   }
+}
+
+async function save(file) {
+  setText("feedback", "");
+  await download(file).catch((error) => setText("feedback", `Not downloaded. ${error.message}`));
 }
 
 function compose() {

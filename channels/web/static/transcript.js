@@ -7,9 +7,11 @@ const log = byId("log");
 export class Transcript {
   #open = new Map(); // an approval, to the rows of buttons that decide it
   #onPress;
+  #onSave;
 
-  constructor(onPress) {
+  constructor(onPress, onSave) {
     this.#onPress = onPress;
+    this.#onSave = onSave;
   }
 
   draw(frame) {
@@ -39,8 +41,10 @@ export class Transcript {
     }
   }
 
-  #add({ document: passages, buttons, opens }) {
-    const message = entry(buttons.length ? "card" : "", "Agent", render(passages));
+  #add({ document: passages, brief, file, buttons, opens }) {
+    const body = render(file && brief.length ? brief : passages);
+    const message = entry(buttons.length ? "card" : "", "Agent", body);
+    if (file) message.append(this.#download(file));
     if (buttons.length) {
       const row = element("div", { className: "buttons" }, buttons.map((one) => this.#button(one)));
       this.#open.set(opens, [...(this.#open.get(opens) ?? []), row]);
@@ -53,6 +57,11 @@ export class Transcript {
     // The second half of a double click could land on the next card, which nobody has read yet.
     const onclick = (click) => click.detail < 2 && this.#onPress(id);
     return element("button", { className: style, onclick }, [label]);
+  }
+
+  #download(file) {
+    const onclick = () => this.#onSave(file);
+    return element("button", { className: "file", onclick }, [`Download ${file.name}`]);
   }
 
   #settle({ document: passages, settles }) {

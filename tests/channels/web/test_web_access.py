@@ -37,9 +37,10 @@ async def test_every_route_but_login_needs_the_token(site, stranger):
     routes = [one for one in api.Api(None, None, None).routes() if one.path != "/api/login"]
     assert routes
     for route in routes:
+        path = route.path.format(digest="any")
         for value in ("", "Bearer ", "Bearer é", f"Bearer {site.link.fragment}"):
             headers = {"Authorization": value}
-            assert (await stranger.request(route.method, route.path, headers=headers)).status == 401
+            assert (await stranger.request(route.method, path, headers=headers)).status == 401
 
 
 async def test_a_login_survives_a_restart_and_its_token_is_never_stored(site, owner):
