@@ -238,7 +238,7 @@ async def test_each_token_works_only_for_its_own_methods(slack, web):
 async def test_a_burst_of_posts_is_told_how_long_to_wait(slack, web):
     slack.rate_limits = True
     with pytest.raises(SlackApiError, match="ratelimited") as refusal:
-        for _ in range(4):
+        for _ in range(6):
             await web.chat_postMessage(channel=slack.lobby().channel, text="hi")
     assert int(refusal.value.response.headers["Retry-After"]) >= 1
-    assert len(slack.posts()) == 3
+    assert len(slack.posts()) == 5

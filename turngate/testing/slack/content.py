@@ -21,10 +21,13 @@ MAX_ACTIONS = 25
 MAX_LABEL = 75
 MAX_VALUE = 2_000
 MAX_ID = 255
+MAX_INDENT = 8
+MAX_URL = 3_000
 
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 PING = re.compile(r"<(?:@(\w+)|!(?:channel|here|everyone|subteam\^\w+))(?:\|[^>]*)?>")
 LINK = re.compile(r"<(\w+:[^|>\s]+)(?:\|([^>]*))?>")
+BARE_ADDRESS = re.compile(r"\w+://\S+|[\w-]+(?:\.[a-z]{2,})+")
 STYLED = re.compile(r"`([^`\n]+)`|(?<!\w)([*_~])(\S(?:.*?\S)??)\2(?!\w)")
 
 
@@ -39,6 +42,14 @@ def encode(typed: str) -> str:
     """What Slack makes of the text that a person types."""
     escaped = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"https?://(?:(?!&[lg]t;)\S)*[\w/=#-](?<!&[lg]t)", r"<\g<0>>", escaped)
+
+
+def addresses(markdown: str) -> list[str]:
+    """What Slack might fetch for this text: its links, images and bare addresses."""
+    tokens = [child for token in MARKDOWN.parse(markdown) for child in token.children or []]
+    linked = [token.attrs.get("href") or token.attrs.get("src") for token in tokens]
+    bare = BARE_ADDRESS.findall(resolve_markdown(MARKDOWN, markdown, []))
+    return [str(address) for address in (*linked, *bare) if address]
 
 
 def read_content(arguments: Json, max_text: int, user_name: Callable[[str], str | None]) -> Content:
@@ -77,7 +88,8 @@ class _Reader:
         match block["type"]:
             case "markdown":
                 _require(block["text"].strip(), "a markdown block must not be empty")
-                return resolve_markdown(MARKDOWN, self.mentions(block["text"]), self.content.code)
+                shown = resolve_markdown(MARKDOWN, self.mentions(block["text"]), self.content.code)
+                return shown.replace("\N{ZERO WIDTH SPACE}", "")
             case "rich_text":
                 return "\n".join(map(self.rich_text, _elements(block)))
             case "section":
@@ -112,7 +124,10 @@ class _Reader:
             case "rich_text_section" | "rich_text_quote":
                 return "".join(map(self.rich_text, _elements(element)))
             case "rich_text_list":
-                items = enumerate(map(self.rich_text, _elements(element)), 1)
+                _require(element.get("indent", 0) <= MAX_INDENT, "a list is indented too far")
+                items = enumerate(
+                    map(self.rich_text, _elements(element)), element.get("offset", 0) + 1
+                )
                 ordered = element["style"] == "ordered"
                 return "\n".join(f"{n}. {item}" if ordered else f"• {item}" for n, item in items)
             case "rich_text_preformatted":
@@ -123,6 +138,7 @@ class _Reader:
                 _require(element["text"], "a text element must not be empty")
                 return str(element["text"])
             case "link":
+                _check_length(element["url"], MAX_URL, "a link's url")
                 return str(element.get("text") or element["url"])
             case "emoji":
                 return f":{element['name']}:"

@@ -1,77 +1,71 @@
-"""The people's side of Slack, which reaches the bot over Socket Mode.
-
-Each envelope goes to one of the open sockets, and is owed until the bot echoes its id.
-"""
+"""The people's side of Slack: what they do, and the events that tell the bot of it."""
 
 import itertools
+import mimetypes
 import uuid
-from contextlib import suppress
-from dataclasses import dataclass
+from urllib.parse import quote
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from turngate.testing.chat import BOT_NAME, Json, Post, Press, Room, Utterance
+from turngate.testing.slack.content import encode, refuse
+from turngate.testing.slack.sockets import APP_ID, Envelope, SocketMode
 
-from turngate.testing.chat import ChatSimulator, Json, Press, Room, Utterance
-from turngate.testing.slack.content import encode
-
-APP_ID = "A0TURNGATE"
 TEAM_ID = "T0SIMULATED"
 BOT_ID = "B0TURNGATE"
 BOT_USER_ID = "U0TURNGATE"
-PING_SECONDS = 30
-
-
-@dataclass(eq=False, slots=True)
-class Envelope:
-    type: str
-    payload: Json
-    about: str | None
-    """The id of the person's message or press that it carries."""
-    attempt: int = 0
+MENTION = f"<@{BOT_USER_ID}> "
 
 
 def timestamp(microseconds: int) -> str:
     return f"{microseconds // 10**6}.{microseconds % 10**6:06}"
 
 
-class SlackWorkspace(ChatSimulator):
+class SlackWorkspace(SocketMode):
     """Holds the messages and sends the events. `SlackSimulator` adds the Web API."""
 
     name = "slack"
     shared_channel = "C0SHARED001"
 
-    retries = True
-    """Whether unacknowledged events are sent again when a socket next opens."""
-
     def __init__(self, *, rate_limits: bool = False) -> None:
         super().__init__(rate_limits=rate_limits)
+        self.outsiders: dict[str, str] = {}
+        """The team id of each person who joins through Slack Connect, by name."""
         self._messages: dict[str, dict[str, Json]] = {self.shared_channel: {}}  # by channel, ts
         self._actions: dict[tuple[str, str], Json] = {}  # by ts and label
-        self._sockets: list[web.WebSocketResponse] = []
-        self._envelopes: list[Envelope] = []
-        self._owed: list[Envelope] = []
-        self._sent: dict[str, Envelope] = {}
+        self._files: dict[str, tuple[Json, bytes]] = {}  # by id
         self._mention_first = itertools.cycle((False, True))
 
-    @property
-    def connected(self) -> bool:
-        return bool(self._sockets)
-
-    def acknowledged(self, message_id: str) -> bool:
-        """A mention is two events, and counts once both are acknowledged."""
-        owed = any(envelope.about == message_id for envelope in self._owed)
-        return super().acknowledged(message_id) and not owed
-
-    async def redeliver(self, message_id: str) -> None:
-        for envelope in [e for e in self._envelopes if e.about == message_id]:
-            envelope.attempt += 1
-            await self._deliver(envelope)
+    async def edit(self, message_id: str, text: str) -> None:
+        channel, before = self._locate(message_id)
+        mention = MENTION if before["text"].startswith(MENTION) else ""
+        edited = {"user": before["user"], "ts": timestamp(self._instant())}
+        message = before | {"text": mention + encode(text), "edited": edited}
+        await self._change_message(channel, message, about=message_id)
+        if mention:
+            await self._publish(channel, message | {"type": "app_mention"}, about=message_id)
         self.changed()
 
-    async def drop_connection(self) -> None:
-        sockets, self._sockets = self._sockets, []
+    async def unfurl(self, message_id: str) -> None:
+        """Slack adds a link's preview to a person's message, and reports that as a change."""
+        channel, before = self._locate(message_id)
+        preview = {"from_url": "https://example.com/", "title": "Example", "text": "A page"}
+        await self._change_message(channel, before | {"attachments": [preview]}, about=message_id)
+
+    async def command(self, room: Room, name: str, text: str = "") -> None:
+        """Sends `/turngate name text`."""
+        if room.kind == "thread":
+            raise ValueError("Slack has no slash commands in threads")
+        payload = {
+            "command": "/turngate",
+            "text": encode(f"{name} {text}".strip()),
+            "api_app_id": APP_ID,
+            "team_id": TEAM_ID,
+            "channel_id": room.channel,
+            "user_id": self.user_id(room.user),
+            "user_name": room.user,
+            "trigger_id": self._press_id(),
+        }
+        await self.send_envelope("slash_commands", payload)
         self.changed()
-        for socket in sockets:
-            await socket.close(code=WSCloseCode.GOING_AWAY)
 
     def _nth_user_id(self, number: int) -> str:
         return f"U{number:010}"
@@ -81,15 +75,24 @@ class SlackWorkspace(ChatSimulator):
         self._messages.setdefault(channel, {})
         return channel
 
+    def _team(self, user_id: str) -> str:
+        return self.outsiders.get(self._user_name(user_id) or "", TEAM_ID)
+
     async def _say(self, room: Room, said: Utterance) -> str:
-        ts = timestamp(said.microseconds)
-        message: Json = {"type": "message", "ts": ts, "team": TEAM_ID}
-        message["user"] = self.user_id(said.user)
-        message["text"] = (f"<@{BOT_USER_ID}> " if said.mention else "") + encode(said.text)
-        message |= {"bot_id": "B0ANOTHER"} if said.bot else {"client_msg_id": str(uuid.uuid4())}
-        # Slack's only way to reply to a message is in its thread.
-        if root := (said.reply_to.thread or said.reply_to.id) if said.reply_to else room.thread:
-            message["thread_ts"] = root
+        ts, user = timestamp(said.microseconds), self.user_id(said.user)
+        message: Json = {"type": "message", "ts": ts, "user": user, "team": self._team(user)}
+        message["text"] = (MENTION if said.mention else "") + encode(said.text)
+        if said.bot:
+            message |= {"bot_id": "B0ANOTHER", "bot_profile": {"name": said.user}}
+        else:
+            message["client_msg_id"] = str(uuid.uuid4())
+        if said.files:
+            message["subtype"] = "file_share"
+            message["files"] = [self._keep_file(*file) for file in said.files.items()]
+        if said.reply_to:
+            message["attachments"] = [self._share(said.reply_to)]
+        if room.thread:
+            message["thread_ts"] = room.thread
         elif room.kind == "thread":
             room.thread = ts
         self._messages[room.channel][ts] = message
@@ -100,6 +103,25 @@ class SlackWorkspace(ChatSimulator):
         for event in events:
             await self._publish(room.channel, event, about=ts)
         return ts
+
+    def _share(self, original: Post | str) -> Json:
+        """Slack has no replies but threads. The nearest thing is to forward the message."""
+        if isinstance(original, Post):
+            ts, author, text = original.id, BOT_USER_ID, encode(original.text)
+        else:
+            _, message = self._locate(original)
+            ts, author, text = original, message["user"], message["text"]
+        name = self._user_name(author) or BOT_NAME
+        share = {"is_share": True, "is_msg_unfurl": True, "ts": ts, "text": text}
+        return share | {"author_id": author, "author_name": name.title()}
+
+    def _keep_file(self, name: str, data: bytes) -> Json:
+        file_id = f"F{self._instant()}"
+        url = f"{self.url}/files-pri/{file_id}/{quote(name, safe='')}"
+        media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        file = {"id": file_id, "name": name, "mimetype": media_type, "size": len(data)}
+        self._files[file_id] = file | {"mode": "hosted", "url_private": url}, data
+        return self._files[file_id][0]
 
     async def _press(self, press: Press) -> None:
         if not self.connected:
@@ -122,7 +144,7 @@ class SlackWorkspace(ChatSimulator):
         await self._send(Envelope("interactive", payload, press.id))
 
     async def _publish(self, channel: str, event: Json, about: str | None = None) -> None:
-        event = event | {"channel": channel, "event_ts": event["ts"]}
+        event = {"channel": channel, "event_ts": event.get("ts")} | event
         if event["type"] == "message":
             event["channel_type"] = "channel" if channel == self.shared_channel else "im"
         payload = {
@@ -131,60 +153,39 @@ class SlackWorkspace(ChatSimulator):
             "api_app_id": APP_ID,
             "event": event,
             "event_id": f"Ev{len(self._envelopes):09}",
-            "event_time": int(float(event["ts"])),
+            "event_time": int(float(event["event_ts"])),
             "authorizations": [{"team_id": TEAM_ID, "user_id": BOT_USER_ID, "is_bot": True}],
         }
         self._envelopes.append(Envelope("events_api", payload, about))
         await self._deliver(self._envelopes[-1])
 
-    async def _deliver(self, envelope: Envelope) -> None:
-        if envelope not in self._owed:
-            self._owed.append(envelope)
-        await self._send(envelope)
+    async def _change_message(self, channel: str, message: Json, about: str | None = None) -> None:
+        before, self._messages[channel][message["ts"]] = self._locate(message["ts"])[1], message
+        event = self._change_event("message_changed", before) | {"message": message}
+        await self._publish(channel, event, about)
 
-    async def _send(self, envelope: Envelope) -> None:
-        if not self._sockets:
-            return
-        envelope_id = str(uuid.uuid4())
-        self._sent[envelope_id] = envelope
-        frame: Json = {"envelope_id": envelope_id, "type": envelope.type}
-        frame |= {"payload": envelope.payload, "accepts_response_payload": False}
-        if envelope.type == "events_api":
-            frame["retry_attempt"] = envelope.attempt
-            frame["retry_reason"] = "timeout" if envelope.attempt else ""
-        with suppress(ConnectionError):  # it stays owed
-            await self._sockets[len(self._sent) % len(self._sockets)].send_json(frame)
+    def _change_event(self, subtype: str, before: Json) -> Json:
+        event = {"type": "message", "subtype": subtype, "hidden": True, "previous_message": before}
+        return event | {"ts": timestamp(self._instant())}
 
-    async def _link(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(heartbeat=PING_SECONDS, compress=False)
-        await socket.prepare(request)
-        hello = {"type": "hello", "connection_info": {"app_id": APP_ID}}
-        await socket.send_json(hello | {"num_connections": len(self._sockets) + 1})
-        self._sockets.append(socket)
-        try:
-            if not self.retries:
-                self._acknowledged -= {envelope.about for envelope in self._owed}
-                self._owed.clear()
-            for envelope in list(self._owed):
-                envelope.attempt += 1
-                await self._send(envelope)
-            self.changed()
-            async for frame in socket:
-                if frame.type is WSMsgType.TEXT:
-                    self._receive(frame.json())
-        finally:
-            if socket in self._sockets:
-                self._sockets.remove(socket)
-            self._excuse_presses()
-            self.changed()
-        return socket
+    def _locate(self, ts: str) -> tuple[str, Json]:
+        for channel, messages in self._messages.items():
+            if ts in messages:
+                return channel, messages[ts]
+        raise LookupError(f"there is no message {ts}")
 
-    def _receive(self, frame: Json) -> None:
-        if envelope := self._sent.get(frame.get("envelope_id", "")):
-            if envelope in self._owed:
-                self._owed.remove(envelope)
-            if envelope.about:
-                self._acknowledged.add(envelope.about)
-        else:
-            self.violations.append(f"Socket Mode: {frame} acknowledges no envelope")
-        self.changed()
+    def _destination(self, arguments: Json) -> tuple[str, str | None]:
+        channel, root = self._channel(arguments), arguments.get("thread_ts") or None
+        parent = self._messages[channel].get(root or "")
+        if root and (parent is None or "thread_ts" in parent):
+            raise refuse("invalid_thread_ts", f"{root!r} is not a top-level message")
+        return channel, root
+
+    def _channel(self, arguments: Json) -> str:
+        if arguments["channel"] not in self._messages:
+            raise refuse("channel_not_found")
+        return str(arguments["channel"])
+
+
+def flag(arguments: Json, name: str, default: bool = False) -> bool:
+    return arguments.get(name, default) in (True, "1", "true")
