@@ -164,7 +164,7 @@ async def test_housekeeping_calls_are_checked_too(telegram, bot):
     await bot.set_my_commands([("stop", "Stop the turn")])
     with pytest.raises(BadRequest):
         await bot.set_my_commands([("Stop-It", "Stop the turn")])
-    assert telegram.commands == {"stop": "Stop the turn"}
+    assert telegram.commands == ["stop"]
 
 
 async def test_a_json_body_is_accepted(telegram):

@@ -16,9 +16,13 @@ MAX_ROWS = 5
 MAX_BUTTONS_PER_ROW = 5
 MAX_LABEL = 80
 MAX_CUSTOM_ID = 100
+MAX_UPLOAD_BYTES = 10 * 2**20
+MAX_COMMANDS = 100
+MAX_DESCRIPTION = 100
+COMMAND_NAME = re.compile(r"[-_a-z0-9]{1,32}")
 
 ACTION_ROW, BUTTON = 1, 2  # component types
-SUPPRESS_EMBEDS, EPHEMERAL = 1 << 2, 1 << 6  # message flags
+SUPPRESS_EMBEDS, EPHEMERAL, SUPPRESS_NOTIFICATIONS = 1 << 2, 1 << 6, 1 << 12  # message flags
 
 # Discord's Markdown has no tables, HTML, entities or indented code, and a fence ends at the next
 # three backticks wherever they stand.
@@ -50,12 +54,16 @@ def read_content(body: Json, user_name: Callable[[str], str | None]) -> Content:
     """Check a whole message. `user_name` resolves a user id."""
     source = body.get("content") or ""
     content = Content(buttons=_buttons(body.get("components") or []))
-    if not source.strip() and not content.buttons:
+    content.files = body.get("files", {})
+    if any(len(data) > MAX_UPLOAD_BYTES for data in content.files.values()):
+        raise refuse(413, 40005, "Request entity too large")
+    if not (source.strip() or content.buttons or content.files):
         raise refuse(400, 50006, "Cannot send an empty message")
     if source:
         check_length(source, MAX_CONTENT, "content")
     content.pings = _pings(source, body.get("allowed_mentions"))
     content.previews_links = not (body.get("flags") or 0) & SUPPRESS_EMBEDS
+    content.silent = bool((body.get("flags") or 0) & SUPPRESS_NOTIFICATIONS)
 
     def prose(text: str) -> str:
         named = USER.sub(lambda mention: f"@{user_name(mention[1]) or 'unknown-user'}", text)
@@ -68,6 +76,16 @@ def read_content(body: Json, user_name: Callable[[str], str | None]) -> Content:
         parts += [code, prose(after)]
     content.text = "\n\n".join(filter(None, parts))
     return content
+
+
+def check_commands(commands: list[Json]) -> None:
+    require(len(commands) <= MAX_COMMANDS, "commands", f"Must be {MAX_COMMANDS} or fewer.")
+    names = {command["name"] for command in commands}
+    require(len(names) == len(commands), "name", "Application command names must be unique.")
+    for command in commands:
+        for named in (command, *command.get("options", ())):
+            require(COMMAND_NAME.fullmatch(named["name"]), "name", "Command name is invalid.")
+            check_length(named["description"], MAX_DESCRIPTION, "description")
 
 
 def _pings(source: str, allowed: Json | None) -> set[str]:

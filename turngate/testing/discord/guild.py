@@ -1,69 +1,86 @@
-"""The people's side of Discord, which reaches the bot over the Gateway websocket.
+"""The people's side of Discord: its channels, and what happens in them."""
 
-Nothing is acknowledged. A session keeps its events so that RESUME can replay them, and what
-happens while there is no session is left to the history.
-"""
+import mimetypes
+from urllib.parse import quote
 
-import uuid
-from contextlib import suppress
-from dataclasses import dataclass, field
-
-from aiohttp import WSMsgType, web
-
-from turngate.testing.chat import ChatSimulator, Json, Press, Room, Utterance
+from turngate.testing.chat import Json, Post, Press, Room, Utterance
 from turngate.testing.discord import payloads
+from turngate.testing.discord.content import MAX_UPLOAD_BYTES
+from turngate.testing.discord.gateway import GUILDS, DiscordGateway
 from turngate.testing.discord.payloads import BOT, BOT_ID, GUILD_ID, snowflake
 
-TOKEN = "simulated.discord.bot-token-0123456789"
-HEARTBEAT_MILLISECONDS = 41_250
 
-# Opcodes, close codes and intents, from the Gateway reference.
-DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, HEARTBEAT_ACK = 0, 1, 2, 6, 9, 10, 11
-UNKNOWN_ERROR, AUTHENTICATION_FAILED, DISALLOWED_INTENTS = 4000, 4004, 4014
-CLEAN_CLOSES = (1000, 1001)
-GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 0, 1 << 9, 1 << 12, 1 << 15
-
-
-@dataclass(slots=True)
-class Session:
-    intents: int
-    socket: web.WebSocketResponse | None = None
-    events: list[Json] = field(default_factory=list)
-
-
-class DiscordGuild(ChatSimulator):
-    """Holds the channels and sends the events. `DiscordSimulator` adds the REST API."""
-
-    name = "discord"
-    shared_channel = payloads.CHANNEL_ID
-
-    content_intent = True
-    """Whether the application may ask for the privileged MESSAGE_CONTENT intent."""
-    resumable = True
-    """Whether RESUME works. If not, the bot must identify again and loses the gap."""
+class DiscordGuild(DiscordGateway):
+    """One server and everyone's direct chats. `DiscordSimulator` adds the REST API."""
 
     def __init__(self, *, rate_limits: bool = False) -> None:
         super().__init__(rate_limits=rate_limits)
-        self._channels: dict[str, Json] = {self.shared_channel: payloads.text_channel()}
-        self._messages: dict[str, Json] = {}
-        self._sessions: dict[str, Session] = {}
+        self._closed: set[str] = set()
+        self._typing: set[str] = set()
+        self._files: dict[str, bytes] = {}
+        self._signature = 0  # of the links that are valid now
+        self._menu: dict[str, Json] = {}
 
-    @property
-    def connected(self) -> bool:
-        return any(session.socket is not None for session in self._sessions.values())
+    # Places
 
-    async def redeliver(self, message_id: str) -> None:
-        await self._announce("MESSAGE_CREATE", self._messages[message_id])
-        self.changed()
+    def add_closed_channel(self, *, obfuscated: bool = False) -> None:
+        """A channel that the bot may not read. Add it before the bot connects."""
+        id = snowflake(self._instant())
+        self._channels[id] = payloads.closed_channel(id, obfuscated)
+        self._closed.add(id)
 
-    async def drop_connection(self) -> None:
-        for session in list(self._sessions.values()):
-            socket, session.socket = session.socket, None
-            self.changed()
-            if socket is not None:
-                await socket.close(code=UNKNOWN_ERROR)
+    async def archive(self, room: Room) -> None:
+        await self._set_archived(self._channels[room.thread or ""], True)
+
+    def expire_links(self) -> None:
+        """Every attachment's URL stops working. Reading its message again gives a new one."""
+        self._signature += 1
+        for message in self._messages.values():
+            for attachment in message["attachments"]:
+                attachment |= self._links(attachment["id"], attachment["filename"])
+
+    def working(self, room: Room) -> bool:
+        return (room.thread if room.kind == "thread" else room.channel) in self._typing
+
+    async def _set_archived(self, thread: Json, archived: bool) -> None:
+        thread["thread_metadata"] = thread["thread_metadata"] | {"archived": archived}
+        await self._broadcast("THREAD_UPDATE", thread, GUILDS)
 
     # What people do
+
+    async def edit(self, message_id: str, text: str) -> None:
+        message, mention = self._messages[message_id], f"<@{BOT_ID}> "
+        kept = mention if message["content"].startswith(mention) else ""
+        await self._amend(message, {"content": kept + text})
+        self.changed()
+
+    async def command(self, room: Room, name: str, text: str = "") -> None:
+        """A thread that has no message yet is no place to type in, so its channel stands in."""
+        if name not in self._menu:
+            raise LookupError(f"the menu has no {name!r}, only {self.commands}")
+        data: Json = {"id": self._menu[name]["id"], "name": name, "type": 1}
+        if text:
+            option = self._menu[name]["options"][0]["name"]
+            data["options"] = [{"name": option, "type": payloads.STRING_OPTION, "value": text}]
+        await self._enter(room, self._person(room.user))
+        # It is timed and answered like a press, on a post that has only a place.
+        nowhere = Post(id="", channel=room.channel, thread=room.thread)
+        press = Press(self._press_id(), nowhere, f"/{name}", room.user)
+        self._presses[press.id] = press
+        await self._interact(press, {"type": payloads.COMMAND, "data": data})
+        self.changed()
+
+    async def forward(self, room: Room, text: str, *, author: str) -> str:
+        """The room's person forwards what `author` wrote elsewhere."""
+        id = snowflake(self._instant())
+        original = payloads.message(id, self.shared_channel, self._person(author), text)
+        return await self._write(room, self._person(room.user), payloads.forward_of(original))
+
+    async def alert(self, room: Room, embed: Json) -> str:
+        """A webhook posts an embed, with no text."""
+        hook = self._person("alerts", bot=True)
+        fields = {"webhook_id": hook["id"], "embeds": [{"type": "rich", **embed}]}
+        return await self._write(room, hook, fields)
 
     def _nth_user_id(self, number: int) -> str:
         return str(800_000_000_000_000_000 + number)
@@ -81,40 +98,64 @@ class DiscordGuild(ChatSimulator):
         return snowflake(self._instant())
 
     async def _say(self, room: Room, said: Utterance) -> str:
-        author = self._person(said.user, said.bot)
-        if room.thread and room.thread not in self._channels:
-            await self._open_thread(self._messages[room.thread], "A thread", author)
-        id = snowflake(said.microseconds)
         text = f"<@{BOT_ID}> {said.text}" if said.mention else said.text
-        message = payloads.message(id, room.thread or room.channel, author, text)
-        if said.reply_to:
-            message |= payloads.reply_to(self._messages[said.reply_to.id])
-        if said.reply_to or f"<@{BOT_ID}>" in text:  # a reply pings, unless its writer opts out
-            message["mentions"] = [BOT]
+        fields: Json = {"content": text}
+        fields["attachments"] = [self._attach(name, data) for name, data in said.files.items()]
+        fields["mentions"] = [BOT] if f"<@{BOT_ID}>" in text else []
+        if replied := said.reply_to:
+            parent = self._messages[replied.id if isinstance(replied, Post) else replied]
+            fields |= payloads.reply_to(parent)
+            if parent["author"] not in fields["mentions"]:  # a reply pings, by default
+                fields["mentions"].append(parent["author"])
         if f"<@&{payloads.BOT_ROLE_ID}>" in text:
-            message["mention_roles"] = [payloads.BOT_ROLE_ID]
-        message["mention_everyone"] = "@everyone" in text or "@here" in text
+            fields["mention_roles"] = [payloads.BOT_ROLE_ID]
+        fields["mention_everyone"] = "@everyone" in text or "@here" in text
+        author = self._person(said.user, said.bot)
+        return await self._write(room, author, fields, said.microseconds)
+
+    async def _write(self, room: Room, author: Json, fields: Json, microseconds: int = 0) -> str:
+        await self._enter(room, author)
+        id = snowflake(microseconds or self._instant())
+        message = payloads.message(id, room.thread or room.channel, author, "") | fields
         if room.kind == "thread" and room.thread is None:
             room.thread = id  # a thread takes the id of the message that it starts from
         await self._add_message(message)
+        self.changed()
         return id
 
+    async def _enter(self, room: Room, person: Json) -> None:
+        if room.thread and room.thread not in self._channels:
+            await self._open_thread(self._messages[room.thread], "A thread", person)
+
+    def _attach(self, name: str, data: bytes) -> Json:
+        id = snowflake(self._instant())
+        self._files[id] = data
+        attachment = {"id": id, "filename": name, "size": len(data), **self._links(id, name)}
+        media_type = mimetypes.guess_type(name)[0]
+        return attachment | ({"content_type": media_type} if media_type else {})
+
+    def _links(self, id: str, name: str) -> Json:
+        url = f"{self.url}/attachments/{id}/{quote(name, safe='')}?hm={self._signature}"
+        return {"url": url, "proxy_url": url}
+
     async def _press(self, press: Press) -> None:
+        data = {"component_type": 2, "custom_id": press.post.offered[press.label]}
+        message = self._messages[press.post.id]
+        await self._interact(press, {"type": payloads.COMPONENT, "data": data, "message": message})
+
+    async def _interact(self, press: Press, fields: Json) -> None:
         if not self.connected:
             return  # Discord shows the person an error and does not try again
-        message, user = self._messages[press.post.id], self._person(press.user)
-        channel = self._channels[message["channel_id"]]
-        interaction = {
+        channel = self._channels[press.post.thread or press.post.channel]
+        user = self._person(press.user)
+        interaction = fields | {
             "id": press.id,
-            "type": 3,  # a message component
             "version": 1,
             "application_id": BOT_ID,
             "token": f"interaction-{press.id}",
             "channel_id": channel["id"],
             "channel": channel,
-            "message": message,
-            "data": {"component_type": 2, "custom_id": press.post.offered[press.label]},
-            "attachment_size_limit": 10 * 2**20,
+            "attachment_size_limit": MAX_UPLOAD_BYTES,
         }
         if "guild_id" in channel:
             member = payloads.member(user["id"]) | {"permissions": payloads.PERMISSIONS}
@@ -130,6 +171,7 @@ class DiscordGuild(ChatSimulator):
         starter = payloads.message(now, thread["id"], owner, "") | payloads.reply_to(root)
         root["thread"] = thread
         await self._broadcast("THREAD_CREATE", thread | {"newly_created": True}, GUILDS)
+        await self._announce("MESSAGE_UPDATE", root)  # which is no edit
         await self._add_message(starter | {"type": payloads.THREAD_STARTER})
         return thread
 
@@ -138,105 +180,10 @@ class DiscordGuild(ChatSimulator):
         self._messages[message["id"]] = message
         channel = self._channels[message["channel_id"]]
         channel["last_message_id"] = max(channel.get("last_message_id", 0), message["id"], key=int)
+        if payloads.is_archived(channel):
+            await self._set_archived(channel, False)
         await self._announce("MESSAGE_CREATE", message | transient)
 
-    # The Gateway
-
-    async def _announce(self, event: str, message: Json) -> None:
-        if "guild_id" not in self._channels[message["channel_id"]]:
-            await self._broadcast(event, message, DIRECT_MESSAGES)
-            return
-        data = message | {"guild_id": GUILD_ID, "member": payloads.member(message["author"]["id"])}
-        concerns_bot = BOT in (message["author"], *message["mentions"])
-        for session in self._listening(GUILD_MESSAGES):
-            readable = concerns_bot or session.intents & MESSAGE_CONTENT
-            await self._dispatch(session, event, data if readable else data | {"content": ""})
-
-    async def _broadcast(self, event: str, data: Json, intent: int = 0) -> None:
-        for session in self._listening(intent):
-            await self._dispatch(session, event, data)
-
-    def _listening(self, intent: int) -> list[Session]:
-        return [
-            session for session in self._sessions.values() if session.intents & intent == intent
-        ]
-
-    async def _dispatch(self, session: Session, event: str, data: Json) -> None:
-        frame = {"op": DISPATCH, "t": event, "s": len(session.events) + 1, "d": dict(data)}
-        session.events.append(frame)
-        await self._send(session, frame)
-
-    async def _send(self, session: Session, frame: Json) -> None:
-        if session.socket is None:
-            return
-        with suppress(ConnectionError):  # a RESUME can still fetch it
-            await session.socket.send_json(frame)
-            if frame["t"] == "MESSAGE_CREATE":
-                self._acknowledged.add(frame["d"]["id"])
-
-    def _gateway_url(self) -> str:
-        return self.url.replace("http", "ws", 1) + "/gateway"
-
-    async def _gateway(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(compress=False)
-        await socket.prepare(request)
-        try:
-            await socket.send_json(
-                {"op": HELLO, "d": {"heartbeat_interval": HEARTBEAT_MILLISECONDS}}
-            )
-            while (frame := await socket.receive()).type is WSMsgType.TEXT:
-                await self._receive(socket, frame.json())
-                self.changed()
-        finally:
-            for id, session in list(self._sessions.items()):
-                if session.socket is socket:
-                    session.socket = None
-                    if frame.type is WSMsgType.CLOSE and frame.data in CLEAN_CLOSES:
-                        del self._sessions[id]
-            self._excuse_presses()
-            self.changed()
-        return socket
-
-    async def _receive(self, socket: web.WebSocketResponse, frame: Json) -> None:
-        op, data = frame["op"], frame["d"]
-        if op == HEARTBEAT:
-            await socket.send_json({"op": HEARTBEAT_ACK})
-        elif op in (IDENTIFY, RESUME) and data["token"].removeprefix("Bot ") != TOKEN:
-            await socket.close(code=AUTHENTICATION_FAILED)
-        elif op == IDENTIFY:
-            await self._identify(socket, data["intents"])
-        elif op == RESUME:
-            await self._resume(socket, data["session_id"], data["seq"])
-
-    async def _identify(self, socket: web.WebSocketResponse, intents: int) -> None:
-        self.calls["identify"] += 1
-        if intents & MESSAGE_CONTENT and not self.content_intent:
-            await socket.close(code=DISALLOWED_INTENTS)
-            return
-        self._sessions = {id: s for id, s in self._sessions.items() if s.socket is not None}
-        session_id = uuid.uuid4().hex
-        session = self._sessions[session_id] = Session(intents, socket)
-        ready = {
-            "v": 10,
-            "user": BOT,
-            "guilds": [{"id": GUILD_ID, "unavailable": True}],
-            "session_id": session_id,
-            "resume_gateway_url": self._gateway_url(),
-            "application": {"id": BOT_ID, "flags": 0},
-        }
-        await self._dispatch(session, "READY", ready)
-        if intents & GUILDS:
-            await self._dispatch(
-                session, "GUILD_CREATE", payloads.guild([*self._channels.values()])
-            )
-
-    async def _resume(self, socket: web.WebSocketResponse, session_id: str, seen: int) -> None:
-        self.calls["resume"] += 1
-        session = self._sessions.get(session_id)
-        if session is None or not self.resumable:
-            await socket.send_json({"op": INVALID_SESSION, "d": False})
-            return
-        session.socket = socket
-        for frame in session.events[seen:]:
-            await self._send(session, frame)
-        await self._dispatch(session, "RESUMED", {})
+    async def _amend(self, message: Json, changes: Json) -> None:
+        message |= changes | {"edited_timestamp": payloads.created_at(snowflake(self._instant()))}
+        await self._announce("MESSAGE_UPDATE", message)

@@ -10,10 +10,15 @@ BOT_ID = "900000000000000001"  # also the application's id
 GUILD_ID = "900000000000000002"
 CHANNEL_ID = "900000000000000003"
 BOT_ROLE_ID = "900000000000000004"
-PERMISSIONS = str(1 << 10 | 1 << 11 | 1 << 16 | 1 << 35 | 1 << 38)  # read, write and use threads
+VIEW_CHANNEL = 1 << 10
+# To see, write, attach, read history, and open and write in threads.
+PERMISSIONS = str(VIEW_CHANNEL | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 35 | 1 << 38)
+OBFUSCATED = 1 << 17  # a channel flag
 
 TEXT_CHANNEL, DIRECT_CHANNEL, PUBLIC_THREAD = 0, 1, 11
 DEFAULT_MESSAGE, REPLY, THREAD_STARTER = 0, 19, 21
+COMMAND, COMPONENT = 2, 3  # interaction types
+STRING_OPTION = 3
 
 
 def snowflake(microseconds: int) -> str:
@@ -42,6 +47,13 @@ def member(user_id: str) -> Json:
 def text_channel() -> Json:
     place = {"guild_id": GUILD_ID, "position": 0, "permission_overwrites": []}
     return {"id": CHANNEL_ID, "type": TEXT_CHANNEL, "name": "team", **place}
+
+
+def closed_channel(id: str, obfuscated: bool) -> Json:
+    denial = {"id": GUILD_ID, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)}
+    if obfuscated:
+        return text_channel() | {"id": id, "name": "___hidden___", "flags": OBFUSCATED}
+    return text_channel() | {"id": id, "name": "private", "permission_overwrites": [denial]}
 
 
 def thread(id: str, name: str, owner_id: str, now: str) -> Json:
@@ -74,8 +86,12 @@ def guild(channels: list[Json]) -> Json:
         "members": [member(BOT_ID) | {"user": BOT}],
         "roles": [everyone, everyone | managed | {"position": 1}],
         "channels": [channel for channel in channels if channel["type"] == TEXT_CHANNEL],
-        "threads": [channel for channel in channels if channel["type"] == PUBLIC_THREAD],
+        "threads": [c for c in channels if c["type"] == PUBLIC_THREAD and not is_archived(c)],
     }
+
+
+def is_archived(channel: Json) -> bool:
+    return bool(channel.get("thread_metadata", {}).get("archived"))
 
 
 def message(id: str, channel_id: str, author: Json, content: str) -> Json:
@@ -97,6 +113,14 @@ def message(id: str, channel_id: str, author: Json, content: str) -> Json:
         "pinned": False,
         "tts": False,
     }
+
+
+def forward_of(original: Json) -> Json:
+    """The fields that make a message a forward. They do not say who wrote the original."""
+    reference = {"type": 1, "message_id": original["id"], "channel_id": original["channel_id"]}
+    kept = ("type", "content", "embeds", "attachments", "timestamp", "edited_timestamp", "flags")
+    snapshot = {"message": {name: original[name] for name in kept}}
+    return {"message_reference": reference, "message_snapshots": [snapshot]}
 
 
 def reply_to(parent: Json) -> Json:

@@ -1,5 +1,6 @@
 """Discord's REST API, version 10. `calls` counts each route under its handler's name."""
 
+import json
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -20,8 +21,16 @@ from turngate.testing.chat import (
     read_arguments,
 )
 from turngate.testing.discord import payloads
-from turngate.testing.discord.content import EPHEMERAL, check_length, read_content, refuse, require
-from turngate.testing.discord.guild import TOKEN, DiscordGuild
+from turngate.testing.discord.content import (
+    EPHEMERAL,
+    check_commands,
+    check_length,
+    read_content,
+    refuse,
+    require,
+)
+from turngate.testing.discord.gateway import TOKEN
+from turngate.testing.discord.guild import DiscordGuild
 from turngate.testing.discord.payloads import BOT, BOT_ID, snowflake
 
 Handler = Callable[[Json], Awaitable[object]]
@@ -59,6 +68,10 @@ class DiscordSimulator(DiscordGuild):
             ("GET", "/users/@me", self._get_user, None),
             ("GET", "/oauth2/applications/@me", self._get_application, None),
             ("GET", "/channels/{channel}", self._get_channel, None),
+            ("PATCH", "/channels/{channel}", self._edit_channel, None),
+            ("POST", "/users/@me/channels", self._open_direct, None),
+            ("PUT", "/applications/{application}/commands", self._set_commands, None),
+            ("GET", messages + "/{message}", self._get_message, "history"),
             ("GET", messages, self._get_messages, "history"),
             ("POST", messages, self._create_message, "post"),
             ("PATCH", messages + "/{message}", self._edit_message, "edit"),
@@ -72,17 +85,20 @@ class DiscordSimulator(DiscordGuild):
         for verb, path, handler, action in routes:
             app.router.add_route(verb, API + path, partial(self._call, handler, action))
         app.router.add_get("/gateway{slash:/?}", self._gateway)
+        app.router.add_get("/attachments/{attachment}/{name}", self._download)
 
     async def _call(
         self, handler: Handler, action: Action | None, request: web.Request
     ) -> web.Response:
         method, channel = handler.__name__.lstrip("_"), request.match_info.get("channel")
         bucket = self._window(ROUTE_RATE, method, channel) if channel else None
+        if request.content_type == "multipart/form-data":
+            action = "upload"
 
         async def perform() -> web.Response:
             if bucket:
                 self._spend([bucket, self._window(GLOBAL_RATE, "global")])
-            result = await handler(await read_arguments(request) | dict(request.match_info))
+            result = await handler(await _read_body(request) | dict(request.match_info))
             return web.Response(status=204) if result is None else json_reply(result)
 
         response = await self._serve(request, method, perform, action)
@@ -91,8 +107,8 @@ class DiscordSimulator(DiscordGuild):
         return response
 
     def _authorize(self, request: web.Request, method: str) -> None:
-        for_interaction = "token" in request.match_info  # which brings its own, in the path
-        if not for_interaction and request.headers.get("Authorization") != f"Bot {TOKEN}":
+        self_signed = request.match_info.keys() & {"token", "attachment"}  # the URL is the key
+        if not self_signed and request.headers.get("Authorization") != f"Bot {TOKEN}":
             raise refuse(401, 0, "401: Unauthorized", violation=False)
 
     def _error(self, kind: Literal["outage", "forbidden", "malformed"]) -> web.Response:
@@ -143,7 +159,30 @@ class DiscordSimulator(DiscordGuild):
         return self._channel(arguments)
 
     async def _trigger_typing(self, arguments: Json) -> None:
-        self._channel(arguments)
+        self._typing.add(self._channel(arguments)["id"])
+
+    async def _edit_channel(self, arguments: Json) -> Json:
+        thread = self._channel(arguments)
+        if "thread_metadata" not in thread or arguments["archived"]:
+            raise refuse(403, 50013, "Missing Permissions")
+        await self._set_archived(thread, False)
+        return thread
+
+    async def _open_direct(self, arguments: Json) -> Json:
+        if not (name := self._user_name(str(arguments["recipient_id"]))):
+            raise refuse(400, 50033, "Invalid Recipient(s)", violation=False)
+        return {"last_message_id": None} | self._channels[self.direct(name).channel]
+
+    async def _set_commands(self, arguments: Json) -> list[Json]:
+        if arguments["application"] != BOT_ID:
+            raise refuse(403, 20012, "You are not authorized to perform this action")
+        check_commands(commands := arguments["items"])
+        self._menu = {
+            one["name"]: one | {"id": snowflake(self._instant()), "application_id": BOT_ID}
+            for one in commands
+        }
+        self.commands = list(self._menu)
+        return list(self._menu.values())
 
     async def _start_thread(self, arguments: Json) -> Json:
         root = self._message(arguments)
@@ -159,6 +198,8 @@ class DiscordSimulator(DiscordGuild):
         if (id := arguments["channel"]) not in self._channels:
             # Asking whether a message has a thread yet is fair.
             raise refuse(404, 10003, "Unknown Channel", violation=id not in self._messages)
+        if id in self._closed:
+            raise refuse(403, 50001, "Missing Access")
         return self._channels[id]
 
     # Messages
@@ -176,6 +217,19 @@ class DiscordSimulator(DiscordGuild):
         found.sort(key=lambda message: -int(message["id"]))
         return found[-limit:] if "after" in arguments else found[:limit]
 
+    async def _get_message(self, arguments: Json) -> Json:
+        return self._message(arguments)
+
+    async def _download(self, request: web.Request) -> web.Response:
+        async def perform() -> web.Response:
+            if "Authorization" in request.headers:
+                raise Refusal("the token was sent to the file host", web.Response(status=400))
+            if request.query["hm"] != str(self._signature):
+                return web.Response(status=404, text="This content is no longer available.")
+            return web.Response(body=self._files[request.match_info["attachment"]])
+
+        return await self._serve(request, "download", perform, "download")
+
     async def _create_message(self, arguments: Json) -> Json:
         if arguments["channel"] not in self._channels:
             raise refuse(404, 10003, "Unknown Channel")
@@ -189,7 +243,10 @@ class DiscordSimulator(DiscordGuild):
         return message | {"nonce": nonce}
 
     async def _edit_message(self, arguments: Json) -> Json:
-        return await self._revise(self._own_post(arguments), arguments)
+        post = self._own_post(arguments)
+        if payloads.is_archived(self._channel(arguments)):
+            raise refuse(400, 50083, "Thread is archived", violation=False)
+        return await self._revise(post, arguments)
 
     async def _delete_message(self, arguments: Json) -> None:
         self._own_post(arguments).deleted = True
@@ -197,6 +254,7 @@ class DiscordSimulator(DiscordGuild):
     async def _post(self, channel: str, body: Json, **transient: object) -> Json:
         content = read_content(body, self._user_name)
         message = payloads.message(snowflake(self._instant()), channel, BOT, "") | _editable(body)
+        message["attachments"] = [self._attach(*file) for file in content.files.items()]
         if reference := body.get("message_reference"):
             parent = self._messages.get(str(reference["message_id"]))
             if parent and parent["channel_id"] == channel and not self._gone(parent["id"]):
@@ -210,6 +268,7 @@ class DiscordSimulator(DiscordGuild):
         parent_id = self._channels[channel].get("parent_id")
         thread = channel if parent_id else None
         self._record(message["id"], parent_id or channel, thread, content, body)
+        self._typing.discard(channel)
         await self._add_message(message, **transient)
         return message
 
@@ -218,8 +277,7 @@ class DiscordSimulator(DiscordGuild):
         message, changes = self._messages[post.id], _editable(body)
         post.show(read_content(message | body | changes, self._user_name), body)
         post.edits += 1
-        message |= changes | {"edited_timestamp": payloads.created_at(snowflake(self._instant()))}
-        await self._announce("MESSAGE_UPDATE", message)
+        await self._amend(message, changes)
         return message
 
     def _message(self, arguments: Json) -> Json:
@@ -247,7 +305,8 @@ class DiscordSimulator(DiscordGuild):
         if self.acknowledged(press.id):
             raise refuse(400, 40060, "Interaction has already been acknowledged.")
         kind, body = arguments["type"], arguments.get("data") or {}
-        require(MESSAGE <= kind <= UPDATE, "type", "Must be a response to a button.")
+        last = UPDATE if press.post.id else DEFERRED_MESSAGE  # a command has no message to update
+        require(MESSAGE <= kind <= last, "type", "Must be a response to this interaction.")
         if kind == MESSAGE:
             await self._reply(press, body)
         elif kind == DEFERRED_MESSAGE:
@@ -273,6 +332,21 @@ class DiscordSimulator(DiscordGuild):
             return await self._post(channel, body)
         self.whispers.append((self.user_id(press.user), read_content(body, self._user_name).text))
         return payloads.message(snowflake(self._instant()), channel, BOT, "") | _editable(body)
+
+
+async def _read_body(request: web.Request) -> Json:
+    """A list becomes "items". A form becomes its JSON part, with its other parts as "files"."""
+    if request.method == "PUT":
+        return {"items": await request.json()}
+    arguments = await read_arguments(request)
+    if "payload_json" not in arguments:
+        return arguments
+    files = {}
+    for part in arguments.values():
+        if isinstance(part, web.FileField):
+            with part.file:
+                files[part.filename] = part.file.read()
+    return {**json.loads(arguments["payload_json"]), "files": files}
 
 
 def _editable(body: Json) -> Json:

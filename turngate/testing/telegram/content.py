@@ -9,6 +9,7 @@ from turngate.testing.chat import Content, Json, Refusal, json_reply, utf16_leng
 MAX_TEXT = 4096  # code points, although entities are measured in UTF-16 units
 MAX_ENTITIES = 100
 MAX_CALLBACK_BYTES = 64
+MAX_BUTTONS_PER_ROW = 8
 
 CODE = {"code", "pre"}
 QUOTES = {"blockquote", "expandable_blockquote"}
@@ -95,8 +96,10 @@ def _check_nesting(entities: list[Json]) -> None:
 
 
 def _buttons(markup: Json) -> dict[str, str]:
-    buttons = {}
-    for button in itertools.chain.from_iterable(markup.get("inline_keyboard", [])):
+    buttons, rows = {}, markup.get("inline_keyboard", [])
+    if any(len(row) > MAX_BUTTONS_PER_ROW for row in rows):
+        raise bad_request("REPLY_MARKUP_TOO_LONG")
+    for button in itertools.chain.from_iterable(rows):
         payload = button.get("callback_data", "")
         if not button["text"] or not (payload or button.get("url")):
             raise bad_request("can't parse inline keyboard button: it needs text and an action")

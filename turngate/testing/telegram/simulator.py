@@ -1,7 +1,6 @@
-"""The Bot API over long polling. The shared room is a forum, and privacy mode is off."""
+"""The Bot API over long polling."""
 
 import asyncio
-import itertools
 import math
 import re
 import time
@@ -12,26 +11,24 @@ from typing import Literal
 from aiohttp import web
 
 from turngate.testing.chat import (
-    BOT_NAME,
     Action,
-    ChatSimulator,
+    Content,
     Json,
     Post,
-    Press,
-    Room,
-    Utterance,
+    Refusal,
     Window,
     hang_up,
     json_reply,
     read_arguments,
 )
+from turngate.testing.telegram.chats import BASIC_GROUP, BOT, UPGRADED_GROUP, Place, TelegramChats
 from turngate.testing.telegram.content import bad_request, read_content, refuse
 
-BOT: Json = {"id": 7000000001, "is_bot": True, "first_name": "Turngate", "username": BOT_NAME}
 TOKEN = f"{BOT['id']}:AAHsimulated-telegram-token-0123456"
 
 MAX_UPDATES = 100
 MAX_TOAST = 200
+MAX_DOWNLOAD_BYTES, MAX_UPLOAD_BYTES = 20 * 2**20, 50 * 2**20
 MAX_COMMANDS = 100
 MAX_COMMAND_DESCRIPTION = 256
 COMMAND = re.compile(r"[a-z0-9_]{1,32}")
@@ -43,7 +40,9 @@ BOT_RATE = (30, 1)
 
 STRUCTURED = (
     "allowed_updates",
+    "can_stop",
     "commands",
+    "disable_notification",
     "drop_pending_updates",
     "entities",
     "link_preview_options",
@@ -52,45 +51,27 @@ STRUCTURED = (
 )
 
 
-class TelegramSimulator(ChatSimulator):
-    name = "telegram"
-    shared_channel = "-1002000000001"
-    press_deadline = 10  # undocumented: roughly how long a client shows its spinner
+class TelegramSimulator(TelegramChats):
+    has_drafts = True
+    """Turn it off to act as a server from before sendMessageDraft."""
+    has_webhook = False
+    """Whether some program has left a webhook set, which bars polling."""
 
     def __init__(self, *, rate_limits: bool = False) -> None:
         super().__init__(rate_limits=rate_limits)
-        self.commands: dict[str, str] = {}
-        """The bot's command menu: each description, by name."""
-        self._message_ids = itertools.count(100)
-        self._update_ids = itertools.count(500)
-        self._messages: dict[str, Json] = {}
-        self._updates: dict[str, Json] = {}  # these three go by message id, or press id
-        self._unconfirmed: set[str] = set()
-        self._repeats: set[str] = set()
-        self._allowed_updates: list[str] = []
         self._poll: web.Request | None = None
+        self._frozen: web.Request | None = None
 
     def settings(self) -> dict[str, str]:
         return {"token": TOKEN, "api_url": self.url}
 
     def routes(self, app: web.Application) -> None:
         app.router.add_route("*", "/bot{token}/{method}", self._call)
+        app.router.add_get("/file/bot{token}/files/{file}", self._download)
 
     @property
     def connected(self) -> bool:
         return self._poll is not None
-
-    def thread(self) -> Room:
-        topic = self._store(self.shared_channel, None, self._person("owner"), int(time.time()))
-        topic["forum_topic_created"] = {"name": "A topic", "icon_color": 7322096}
-        topic |= {"message_thread_id": topic["message_id"], "is_topic_message": True}
-        return Room("thread", self.shared_channel, str(topic["message_id"]))
-
-    async def redeliver(self, message_id: str) -> None:
-        self._acknowledged.discard(message_id)
-        self._unconfirmed.add(message_id)
-        self._repeats.add(message_id)  # offered once more, even to a poll whose offset is past it
-        self.changed()
 
     async def drop_connection(self) -> None:
         if self._poll:
@@ -98,72 +79,9 @@ class TelegramSimulator(ChatSimulator):
             self._poll = None
             self.changed()
 
-    # What people do
-
-    def _nth_user_id(self, number: int) -> str:
-        return str(5_000_000_000 + number)  # real ids have outgrown 32 bits
-
-    def _direct_channel(self, user_id: str) -> str:
-        return user_id
-
-    def _person(self, name: str, bot: bool = False) -> Json:
-        user_id = int(self.user_id(name))
-        return {"id": user_id, "is_bot": bot, "first_name": name.title(), "username": name}
-
-    async def _say(self, room: Room, said: Utterance) -> str:
-        text, entities = said.text, []
-        if command := re.match(r"/[A-Za-z0-9_]+(@\w+)?", text):
-            lead = command[0] + (f"@{BOT_NAME}" if said.mention and not command[1] else "")
-            text = lead + text[command.end() :]
-            entities = [{"type": "bot_command", "offset": 0, "length": len(lead)}]
-        elif said.mention:
-            text = f"@{BOT_NAME} {text}"
-            entities = [{"type": "mention", "offset": 0, "length": len(BOT_NAME) + 1}]
-        author, date = self._person(said.user, said.bot), said.microseconds // 10**6
-        replied = said.reply_to.id if said.reply_to else None
-        message = self._store(room.channel, room.thread, author, date, replied)
-        message |= _body({"text": text, "entities": entities})
-        self._enqueue(str(message["message_id"]), "message", message)
-        return str(message["message_id"])
-
-    async def _press(self, press: Press) -> None:
-        query = {
-            "id": press.id,
-            "from": self._person(press.user),
-            "message": dict(self._messages[press.post.id]),
-            "chat_instance": press.post.channel,
-            "data": press.post.offered[press.label],
-        }
-        self._enqueue(press.id, "callback_query", query)
-
-    def _enqueue(self, key: str, kind: str, payload: Json) -> None:
-        if not self._allowed_updates or kind in self._allowed_updates:
-            self._updates[key] = {"update_id": next(self._update_ids), kind: payload}
-            self._unconfirmed.add(key)
-
-    def _store(
-        self, chat: str, topic: str | None, author: Json, date: int, replied: str | None = None
-    ) -> Json:
-        message_id = next(self._message_ids)
-        message = {"message_id": message_id, "from": author, "chat": self._chat(chat), "date": date}
-        if topic:
-            message |= {"message_thread_id": int(topic), "is_topic_message": True}
-        elif replied and chat == self.shared_channel:
-            message["message_thread_id"] = int(replied)  # a chain of replies, which is no topic
-        if parent := replied or topic:  # in a topic, all else replies to the topic's creation
-            quoted = self._messages[parent].items()
-            message["reply_to_message"] = {k: v for k, v in quoted if k != "reply_to_message"}
-        self._messages[str(message_id)] = message
-        return message
-
-    def _chat(self, chat: str) -> Json:
-        if chat == self.shared_channel:
-            return {"id": int(chat), "type": "supergroup", "title": "Team", "is_forum": True}
-        if name := self._user_name(chat):
-            return {"id": int(chat), "type": "private", "first_name": name.title()}
-        raise bad_request("chat not found")
-
-    # What the bot calls
+    def freeze_connection(self) -> None:
+        self._frozen, self._poll = self._poll, None
+        self.changed()
 
     async def _call(self, request: web.Request) -> web.Response:
         method = request.match_info["method"]
@@ -173,6 +91,9 @@ class TelegramSimulator(ChatSimulator):
             "deleteWebhook": (self._delete_webhook, None),
             "setMyCommands": (self._set_commands, None),
             "sendMessage": (self._send, "post"),
+            "sendDocument": (self._send_document, "upload"),
+            "sendMessageDraft": (self._send_draft, None),
+            "getFile": (self._get_file, None),
             "editMessageText": (self._edit, "edit"),
             "deleteMessage": (self._delete, "delete"),
             "answerCallbackQuery": (self._answer_press, None),
@@ -184,7 +105,7 @@ class TelegramSimulator(ChatSimulator):
             if handler is None:
                 raise refuse(404, "Not Found")
             arguments = await read_arguments(request, STRUCTURED)
-            if action in ("post", "edit"):
+            if action in ("post", "edit", "upload"):
                 self._spend(self._budget(str(arguments["chat_id"])))
             return json_reply({"ok": True, "result": await handler(arguments)})
 
@@ -196,8 +117,8 @@ class TelegramSimulator(ChatSimulator):
 
     def _budget(self, chat: str) -> list[Window]:
         windows = [self._window(BOT_RATE, "bot"), self._window(CHAT_RATE, "chat", chat)]
-        if chat == self.shared_channel:
-            windows.append(self._window(GROUP_RATE, "group"))
+        if chat.startswith("-"):
+            windows.append(self._window(GROUP_RATE, "group", chat))
         return windows
 
     def _error(self, kind: Literal["outage", "forbidden", "malformed"]) -> web.Response:
@@ -222,6 +143,9 @@ class TelegramSimulator(ChatSimulator):
         return BOT | {"can_join_groups": True, "can_read_all_group_messages": True}
 
     async def _get_updates(self, request: web.Request, arguments: Json) -> list[Json]:
+        if self.has_webhook:
+            reason = "can't use getUpdates method while webhook is active"
+            raise refuse(409, f"Conflict: {reason}", violation=False)
         self._allowed_updates = arguments.get("allowed_updates", self._allowed_updates)
         self._confirm(below=int(arguments.get("offset") or 0))
         self._poll = request
@@ -230,6 +154,8 @@ class TelegramSimulator(ChatSimulator):
             with suppress(TimeoutError):
                 patience = float(arguments.get("timeout") or 0)
                 await self.until(lambda: self._unconfirmed or self._poll is not request, patience)
+            if self._frozen is request:
+                await asyncio.Event().wait()
             if self._poll is not request:
                 raise refuse(
                     409, "Conflict: terminated by other getUpdates request", violation=False
@@ -254,6 +180,7 @@ class TelegramSimulator(ChatSimulator):
         self._acknowledged |= confirmed - self._presses.keys()  # a press needs its own answer
 
     async def _delete_webhook(self, arguments: Json) -> bool:
+        self.has_webhook = False
         if arguments.get("drop_pending_updates"):
             self._confirm(below=math.inf)
         return True
@@ -266,7 +193,7 @@ class TelegramSimulator(ChatSimulator):
             raise bad_request("BOT_COMMAND_INVALID")
         if not all(0 < len(text) <= MAX_COMMAND_DESCRIPTION for text in commands.values()):
             raise bad_request("BOT_COMMAND_DESCRIPTION_INVALID")
-        self.commands = commands
+        self.commands = list(commands)
         return True
 
     async def _send(self, arguments: Json) -> Json:
@@ -280,10 +207,60 @@ class TelegramSimulator(ChatSimulator):
                     topic = str(parent["message_thread_id"])
             elif not reply.get("allow_sending_without_reply"):
                 raise bad_request("message to be replied not found")
-        message = self._store(chat, topic, BOT, int(time.time()), replied)
+        message = self._publish((chat, topic), content, arguments, replied)
         message |= _body(arguments)
-        self._record(str(message["message_id"]), chat, topic, content, arguments)
         return message
+
+    async def _send_document(self, arguments: Json) -> Json:
+        place, file = self._destination(arguments), arguments["document"]
+        with file.file:
+            data = file.file.read()
+        if not data:
+            raise bad_request("file must be non-empty")
+        if len(data) > MAX_UPLOAD_BYTES:
+            raise refuse(413, "Request Entity Too Large")
+        content = Content(previews_links=False, files={file.filename: data})
+        message = self._publish(place, content, arguments)
+        message["document"] = self._keep(data) | {"file_name": file.filename}
+        return message
+
+    def _publish(
+        self, place: Place, content: Content, arguments: Json, replied: str | None = None
+    ) -> Json:
+        content.silent = bool(arguments.get("disable_notification"))
+        message = self._store(*place, BOT, int(time.time()), replied)
+        self._record(str(message["message_id"]), *place, content, arguments)
+        self._typing.discard(place)
+        self._drafts.pop(place, None)
+        return message
+
+    async def _send_draft(self, arguments: Json) -> bool:
+        if not self.has_drafts:
+            raise refuse(404, "Not Found", violation=False)
+        self._spend([self._window(BOT_RATE, "bot")])  # a draft's own limit is not published
+        chat, topic = self._destination(arguments)
+        if self._chat(chat)["type"] != "private":
+            raise bad_request("TEXTDRAFT_PEER_INVALID")
+        if not int(arguments["draft_id"]):
+            raise bad_request("RANDOM_ID_INVALID")
+        if arguments.get("text"):  # with none, it shows a placeholder
+            read_content(arguments, self.user_id)
+        self._drafts[chat, topic] = arguments
+        return True
+
+    async def _get_file(self, arguments: Json) -> Json:
+        if (file_id := arguments["file_id"]) not in self._files:
+            raise bad_request("invalid file_id")
+        if (size := len(self._files[file_id])) > MAX_DOWNLOAD_BYTES:
+            raise bad_request("file is too big", violation=False)
+        ids = {"file_id": file_id, "file_unique_id": f"unique-{file_id}"}
+        return ids | {"file_size": size, "file_path": f"files/{file_id}"}
+
+    async def _download(self, request: web.Request) -> web.Response:
+        async def perform() -> web.Response:
+            return web.Response(body=self._files[request.match_info["file"]])
+
+        return await self._serve(request, "download", perform, "download")
 
     async def _edit(self, arguments: Json) -> Json:
         post = self._own_post(arguments, "edit")
@@ -322,15 +299,27 @@ class TelegramSimulator(ChatSimulator):
         return True
 
     async def _show_action(self, arguments: Json) -> bool:
-        self._destination(arguments)
+        place = self._destination(arguments)
         if not re.fullmatch(r"typing|(upload|record|choose|find)_\w+", arguments["action"]):
             raise bad_request("wrong parameter action in request")
+        self._typing.add(place)
         return True
 
-    def _destination(self, arguments: Json) -> tuple[str, str | None]:
+    def _chat_id(self, arguments: Json) -> str:
         chat = str(self._chat(str(arguments["chat_id"]))["id"])
+        if chat == BASIC_GROUP and self._upgraded:
+            reason = "Bad Request: group chat was upgraded to a supergroup chat"
+            body = {"ok": False, "error_code": 400, "description": reason}
+            moved = {"parameters": {"migrate_to_chat_id": int(UPGRADED_GROUP)}}
+            raise Refusal(reason, json_reply(body | moved, 400), violation=False)
+        return chat
+
+    def _destination(self, arguments: Json) -> Place:
+        chat = self._chat_id(arguments)
         if not (topic := arguments.get("message_thread_id")):
             return chat, None
+        if str(topic) in self._deleted_topics:
+            raise bad_request("message thread not found", violation=False)
         if "forum_topic_created" not in self._find(chat, topic):
             raise bad_request("message thread not found")
         return chat, str(topic)
@@ -343,7 +332,7 @@ class TelegramSimulator(ChatSimulator):
 
     def _own_post(self, arguments: Json, verb: str) -> Post:
         post = self._posts.get(str(arguments["message_id"]))
-        if post is None or post.channel != str(arguments["chat_id"]):
+        if post is None or post.channel != self._chat_id(arguments):
             raise bad_request(f"message to {verb} not found")
         if post.deleted:
             raise bad_request(f"message to {verb} not found", violation=False)
