@@ -1,5 +1,6 @@
 """Finds and reads the config file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 from platformdirs import user_config_path, user_data_path
 
 from config.secrets import Secrets
-from config.settings import AgentSettings, ApprovalSettings, StoreSettings
+from config.settings import AgentSettings, ApprovalSettings, NamedAgentSettings, StoreSettings
 from config.tables import Reader
 from turngate.blocks import SetupError
 
@@ -21,7 +22,7 @@ class Config:
     path: Path  # where the file is, or would be
     home: Path
     reader: Reader
-    agent: AgentSettings
+    agents: dict[str, AgentSettings]  # by name; "" is the default
     approvals: ApprovalSettings
     store: StoreSettings
     providers: dict[str, Any]  # tables that their blocks read
@@ -31,10 +32,9 @@ class Config:
     def state(self) -> Path:
         return self.home / "state"
 
-    @property
-    def workspace(self) -> Path:
+    def workspace(self, agent: AgentSettings) -> Path:
         """A relative path counts from the config file, wherever the gateway is started."""
-        chosen = self.agent.workspace and self.path.parent / Path(self.agent.workspace).expanduser()
+        chosen = agent.workspace and self.path.parent / Path(agent.workspace).expanduser()
         return Path(chosen or self.home / "workspace").resolve()
 
 
@@ -44,13 +44,13 @@ def load(path: Path | None, environ: Mapping[str, str], secrets: Secrets) -> Con
     found = required or path.exists()
     reader = Reader(str(path) if found else "", environ, secrets)
     top = _parse(path) if found else {}
-    reader.check_keys("", top, ("agent", "approvals", "store", "providers", "channels"))
+    reader.check_keys("", top, ("agent", "agents", "approvals", "store", "providers", "channels"))
     home = Path(environ.get("TURNGATE_HOME") or user_data_path("turngate")).expanduser()
     return Config(
         path.absolute(),
         home.resolve(),
         reader,
-        reader.read(AgentSettings, "agent", top.get("agent", {})),
+        _agents(reader, top),
         reader.read(ApprovalSettings, "approvals", top.get("approvals", {})),
         reader.read(StoreSettings, "store", top.get("store", {})),
         _blocks(reader, "providers", top),
@@ -74,10 +74,22 @@ def _parse(path: Path) -> dict[str, Any]:
         ) from None
 
 
+def _agents(reader: Reader, top: dict[str, Any]) -> dict[str, AgentSettings]:
+    """A named agent is like the default one, except where its own table says otherwise."""
+    default = top.get("agent", {})
+    agents = {"": reader.read(AgentSettings, "agent", default)}
+    for name, table in _blocks(reader, "agents", top).items():
+        inherited = {**default, "model": ""} if "provider" in table else default
+        agents[name] = reader.read(NamedAgentSettings, f"agents.{name}", inherited | table)
+    return agents
+
+
 def _blocks(reader: Reader, key: str, top: dict[str, Any]) -> dict[str, Any]:
     tables: dict[str, Any] = {}
     for name, table in reader.table(key, top.get(key, {})).items():
         if name.lower() in tables:
             raise reader.error(f"{key}.{name}", "this table stands twice.")
+        if not re.fullmatch(r"[\w-]+", name):
+            raise reader.error(f"{key}.{name}", "a name may hold letters, digits, - and _.")
         tables[name.lower()] = reader.table(f"{key}.{name}", table)
     return tables

@@ -13,6 +13,9 @@ class Secrets:
         if len(value) >= MIN_LENGTH:
             self._values = sorted({*self._values, value}, key=len, reverse=True)
 
+    def are_in(self, data: bytes) -> bool:
+        return any(value.encode() in data for value in self._values)
+
     def mask(self, text: str, *, partial: bool = False) -> str:
         """With `partial`, an ending that could grow into a secret is held back as well.
 

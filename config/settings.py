@@ -9,8 +9,12 @@ Name = Annotated[str, BeforeValidator(lambda v: v.lower() if isinstance(v, str) 
 Count = Annotated[int, Field(gt=0)]
 
 
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
 def _ids(value: object) -> list[str]:
-    items = value if isinstance(value, list) else [value]
+    items = _listed(value)
     if not all(type(item) in (str, int) for item in items):
         raise ValueError('this must be a list of user ids, such as ["1001", "1002"].')
     ids = [part for item in items for part in str(item).replace(",", " ").split()]
@@ -32,9 +36,23 @@ class AgentSettings:
     mode: Name = "default"
     instructions: str = ""
     workspace: str = ""
-    tools: tuple[Name, ...] = ("shell", "read", "write", "edit", "glob", "grep")
+    tools: tuple[Name, ...] = (
+        "shell",
+        "read",
+        "write",
+        "edit",
+        "glob",
+        "grep",
+        "send_file",
+        "ask_user",
+    )
     max_steps: Count = 50
     max_output_tokens: Count | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NamedAgentSettings(AgentSettings):
+    where: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()  # "channel" or "channel/id"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +73,7 @@ class StoreSettings:
 class ChatSettings:
     """What every chat channel's table may hold."""
 
+    platform: Name = ""  # where the table's name is not the platform's, as for a second account
     owners: Annotated[frozenset[str], BeforeValidator(_named_ids)] = frozenset()
     allow: Annotated[frozenset[str], BeforeValidator(_named_ids)] = frozenset()
     guests: Annotated[frozenset[str], BeforeValidator(_ids)] = frozenset()

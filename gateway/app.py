@@ -11,12 +11,15 @@ from config.settings import ChatSettings
 from gateway.assembly import Assembly
 from gateway.blocks import LiveBlocks
 from gateway.chat.channel import ChatChannel
+from gateway.chat.fetcher import Fetcher
 from gateway.core import Core
 from gateway.host import Host
 from gateway.registry import FLOORS, Registry
+from gateway.routes import Routes
 from permissions.roles import ANYONE, Roles
 from session.drivers import Drivers
 from session.harness import Harness
+from turngate.agents import Agent
 from turngate.blocks import SetupError
 from turngate.channels import Handle
 from turngate.clock import Clock
@@ -73,6 +76,8 @@ async def started(config: Config, launch: Launch) -> AsyncIterator[Gateway]:
         await store.open(config.state)
         stack.push_async_callback(store.close)
         await assembly.recall(store)
+        agents = {name: _agent(assembly, name, launch) for name in config.agents}
+        assembly.other_providers()
         blocks = LiveBlocks(config, assembly, roles)
         stack.push_async_callback(blocks.close)
         channels = {
@@ -80,20 +85,32 @@ async def started(config: Config, launch: Launch) -> AsyncIterator[Gateway]:
         }
         await assembly.remember(store)
 
-        _describe(blocks, launch)
+        routes = Routes(config, {*channels, *config.channels})
         chats = {name: made[1] for name, made in channels.items() if isinstance(made, tuple)}
         _admit(roles, chats, launch)
         for name in channels.keys() - chats.keys():  # these let in only the owner
             roles.give(name, [ANYONE], Role.OWNER)
 
-        harness = Harness(store, blocks.agent, Drivers(blocks, secrets.mask, launch.clock))
+        harness = Harness(store, agents, Drivers(blocks, secrets.mask, launch.clock, store))
         stack.push_async_callback(harness.close)
         patience = config.approvals.seconds
-        core = Core(store, harness, roles, secrets, launch.clock, patience, launch.announce)
+        core = Core(
+            store,
+            harness,
+            roles,
+            secrets,
+            launch.clock,
+            patience,
+            launch.announce,
+            routes,
+            assembly,
+        )
         handles: dict[str, Handle] = {}
         for name, made in channels.items():
             if isinstance(made, tuple):
-                handles[name] = await ChatChannel.start(core, name, made[0], made[1].pace)
+                platform, settings = made
+                handles[name] = chat = await ChatChannel.start(core, name, platform, settings)
+                blocks.fetchers[name] = Fetcher(core, chat.line, config.state / "uploads")
             else:
                 handles[name] = await made.start(Host(core, name))
             stack.push_async_callback(handles[name].stop)
@@ -103,13 +120,15 @@ async def started(config: Config, launch: Launch) -> AsyncIterator[Gateway]:
 
 
 def _make_folders(config: Config) -> None:
-    if config.workspace.is_relative_to(config.state):
+    workspaces = {config.workspace(agent) for agent in config.agents.values()}
+    if any(workspace.is_relative_to(config.state) for workspace in workspaces):
         raise config.reader.error("agent.workspace", f"it may not be inside {config.state}.")
     try:
         config.home.mkdir(0o700, parents=True, exist_ok=True)
         config.state.mkdir(0o700, exist_ok=True)
         config.state.chmod(0o700)
-        config.workspace.mkdir(parents=True, exist_ok=True)
+        for workspace in workspaces:
+            workspace.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SetupError(
             f"The folder {error.filename} cannot be made: {error.strerror}. Change TURNGATE_HOME,"
@@ -117,13 +136,17 @@ def _make_folders(config: Config) -> None:
         ) from None
 
 
-def _describe(blocks: LiveBlocks, launch: Launch) -> None:
-    agent = blocks.agent
+def _agent(assembly: Assembly, name: str, launch: Launch) -> Agent:
+    agent, reason = assembly.agent(name)
+    of = f" of {name}" if name else ""
     if agent.provider == FLOORS["provider"]:
-        launch.announce("Model: none. Set ANTHROPIC_API_KEY or OPENAI_API_KEY for a full agent.")
+        launch.announce(
+            f"Model{of}: none. Set ANTHROPIC_API_KEY or OPENAI_API_KEY for a full agent."
+        )
     else:
-        launch.announce(f"Model: {agent.model} from {agent.provider}, {blocks.provider_reason}.")
-    launch.announce(f"Workspace: {agent.workspace}")
+        launch.announce(f"Model{of}: {agent.model} from {agent.provider}, {reason}.")
+    launch.announce(f"Workspace{of}: {agent.workspace}")
+    return agent
 
 
 def _admit(roles: Roles, chats: Mapping[str, ChatSettings], launch: Launch) -> None:

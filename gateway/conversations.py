@@ -1,12 +1,14 @@
 """Routing: binds each conversation to its session, and stores each message once."""
 
 import asyncio
+import zlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
-from gateway import commands
+from gateway.commands import intake
+from gateway.commands.said import Said
 from gateway.core import Core
 from session.codec import decode, encode
 from session.session import Session
@@ -25,6 +27,7 @@ class Binding:
     address: Address
     dedicated: bool
     hour: int  # of its latest message, counted from the epoch
+    heard_at: float = 0  # in a shared room, when the latest message for the bot was sent
 
 
 class Conversation:
@@ -36,7 +39,7 @@ class Conversation:
         self._core, self._channel = core, channel
         self._binding: Binding | None = None
         self._loaded = False
-        self._latest_id = ""
+        self._latest_key = ""
 
     async def binding(self) -> Binding | None:
         if not self._loaded:
@@ -46,60 +49,67 @@ class Conversation:
 
     async def session(self, address: Address) -> Session:
         """The bound session, begun if there is none."""
-        if binding := await self.binding():
-            return await self._core.harness.open(binding.session_id)
-        return await self._submit(address, Transaction.begin, Origin(self._channel, self.key))
+        session, binding = await self._open(address)
+        if not session.last_seq:
+            await self._submit(session, binding, Transaction.begin, Origin(self._channel, self.key))
+        return session
 
     async def has_seen(self, message: Inbound) -> bool:
-        return await self._core.store.record(INBOX, f"{self.key}/{message.id}") is not None
+        return await self._core.store.record(INBOX, self._key_of(message)) is not None
 
-    async def accept(self, message: Inbound, also: Sequence[Change] = ()) -> Session | None:
-        """Commit the message together with `also`. Returns None for a repeat."""
-        if message.id == self._latest_id:  # the commonest repeat costs no trip to the store
-            return None
-        core, key = self._core, f"{self.key}/{message.id}"
-        sender = core.clean(message.sender)
-        speaker = "" if message.address.direct else sender.name
-        text = core.secrets.mask(message.text).strip()
-        said = commands.Said(text, core.roles.of(sender), speaker, message.sent_at, core.patience)
+    def is_latest(self, message: Inbound) -> bool:
+        """Spots the commonest repeat with no trip to the store."""
+        return self._key_of(message) == self._latest_key
+
+    async def accept(self, said: Said, also: Sequence[Change] = ()) -> bool:
+        """Commit a message together with `also`. Returns False for a repeat."""
+        message, key = said.message, self._key_of(said.message)
+        session, binding = await self._open(message.address, message.dedicated)
+        if not (message.address.direct or message.edited):
+            binding = replace(binding, heard_at=max(binding.heard_at, message.sent_at))
+        move = await intake.plan(self._core, session, said)
+        origin = Origin(self._channel, key, message.sender)
         try:
-            session = await self._submit(
-                message.address,
-                lambda tx: commands.interpret(tx, said),
-                Origin(self._channel, key, sender),
-                [Write(INBOX, key, b"", expected=None), *also],
-                message.dedicated,
+            await self._submit(
+                session, binding, move, origin, [Write(INBOX, key, b"", None), *also]
             )
         except Conflict:
             if await self.has_seen(message):
-                return None
+                return False
             raise
-        self._latest_id = message.id
-        return session
+        self._latest_key = key
+        return True
+
+    def _key_of(self, message: Inbound) -> str:
+        version = f"/{zlib.crc32(message.text.encode(errors='replace'))}" if message.edited else ""
+        return f"{self.key}/{message.id}{version}"
+
+    async def _open(self, address: Address, dedicated: bool = False) -> tuple[Session, Binding]:
+        """The session, and the binding as it should be stored with the next message."""
+        core, hour = self._core, int(self._core.clock.now() // HOUR)
+        if binding := await self.binding():
+            session = await core.harness.open(binding.session_id)
+            return session, replace(binding, session_id=session.id, hour=hour)
+        session = core.harness.create(core.routes.agent(self._channel, address))
+        return session, Binding(session.id, address, dedicated, hour)
 
     async def _submit(
         self,
-        address: Address,
+        session: Session,
+        new: Binding,
         move: Move,
         origin: Origin,
         also: Sequence[Change] = (),
-        dedicated: bool = False,
-    ) -> Session:
-        harness, hour = self._core.harness, int(self._core.clock.now() // HOUR)
-        if old := await self.binding():
-            session = await harness.open(old.session_id)
-            new = replace(old, session_id=session.id, hour=hour)
-        else:
-            session = harness.create()
-            new = Binding(session.id, address, dedicated, hour)
+    ) -> None:
+        changes, old = [*also], self._binding
         if new != old:
-            stale = [Write(ACTIVE, self._active_key(old), None)] if old else []
-            fresh = Write(ACTIVE, self._active_key(new), encode(new.address))
-            also = [*also, Write(BINDINGS, self.key, encode(new)), *stale, fresh]
+            changes.append(Write(BINDINGS, self.key, encode(new)))
+        if not old or old.hour != new.hour:
+            changes += [Write(ACTIVE, self._active_key(old), None)] if old else []
+            changes.append(Write(ACTIVE, self._active_key(new), encode(new.address)))
         self._loaded = False  # if we are cancelled now, the commit may or may not land
-        await session.submit(move, origin, also)
+        await session.submit(move, origin, changes)
         self._binding, self._loaded = new, True
-        return session
 
     def _active_key(self, binding: Binding) -> str:
         day, hour = divmod(binding.hour, 24)

@@ -1,16 +1,20 @@
 """What every channel of a running gateway shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from config.secrets import Secrets
+from gateway.assembly import Assembly
+from gateway.routes import Routes
 from permissions.roles import Roles
 from session.harness import Harness
+from turngate.chat import Remark
 from turngate.clock import Clock
 from turngate.principals import Principal
 from turngate.stores import Store
 
 MAX_NAME_CHARS = 64
+MAX_REMARKS, MAX_QUOTED_CHARS = 50, 16_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +26,29 @@ class Core:
     clock: Clock
     patience: float  # seconds for which an approval stays open
     announce: Callable[[str], None]
+    routes: Routes
+    assembly: Assembly
 
     @staticmethod
     def clean(person: Principal) -> Principal:
-        """People choose their names. One must not break a line, or close the brackets around it."""
-        name = "".join(c for c in person.name[:MAX_NAME_CHARS] if c.isprintable() and c not in "[]")
-        return person if name == person.name else replace(person, name=name or person.id)
+        name = _plain(person.name) or person.id
+        return person if name == person.name else replace(person, name=name)
+
+    def quotable(self, remarks: Sequence[Remark]) -> tuple[Remark, ...]:
+        masked = (Remark(_plain(one.speaker), self.secrets.mask(one.text)) for one in remarks)
+        return tuple(recent([*dict.fromkeys(masked)]))
+
+
+def recent(remarks: Sequence[Remark]) -> list[Remark]:
+    """As many of the latest as fit the limit on quoted text."""
+    kept, room = list[Remark](), MAX_QUOTED_CHARS
+    for remark in reversed(remarks[-MAX_REMARKS:]):
+        if room > 0:
+            kept.insert(0, replace(remark, text=remark.text[:room]))
+            room -= len(remark.text)
+    return kept
+
+
+def _plain(name: str) -> str:
+    """People choose their names. One must not break a line, or close the brackets around it."""
+    return "".join(c for c in name[:MAX_NAME_CHARS] if c.isprintable() and c not in "[]")

@@ -1,6 +1,7 @@
 """The gateway, as a channel that shows the log itself sees it."""
 
 from gateway import presenter, presses
+from gateway.commands.said import Said
 from gateway.conversations import Conversations
 from gateway.core import Core
 from gateway.text.parsing import parse
@@ -29,13 +30,16 @@ class Host:
     async def receive(self, message: Inbound) -> None:
         conversation = self._conversations.get(message.address.id)
         async with conversation.lock:
-            await conversation.accept(message)
+            await conversation.accept(Said.of(self._core, message))
 
     async def press(self, button_id: str, presser: Principal) -> str:
         return await presses.press(self._core, button_id, presser)
 
     async def show(self, event: Event[Fact]) -> Shown | None:
         return await presenter.show(event)
+
+    async def blob(self, digest: str) -> bytes | None:
+        return await self._core.store.blob(digest)
 
     async def parse(self, markdown: str) -> Document:
         return await parse(markdown)

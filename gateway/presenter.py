@@ -1,27 +1,41 @@
 """What people see of each event, the same on every channel."""
 
 from gateway import presses
-from gateway.text.literals import code_block, line, reveal
+from gateway.text.literals import code_block, ends, line, reveal
 from gateway.text.parsing import parse
 from turngate import events as e
 from turngate.channels import Shown
 from turngate.markdown import Document
+from turngate.messages import File
 
 
 async def show(event: e.Event[e.Fact]) -> Shown | None:
     match event.fact:
         case e.ModelReplied(message):
             return _shown(await parse(message.text))
+        case e.NoticeGiven(text, File() as file):
+            return Shown(document := await parse(text), file=file, brief=document)
+        case e.InputPrepared(problems=problems):
+            return _shown(tuple(line(f"⚠️ {problem}") for problem in problems))
         case e.TurnEnded(note=text) | e.NoticeGiven(text):
             return _shown(await parse(text))
+        case e.ApprovalRequested(approval_id, title=question, choices=choices) if choices:
+            asked = (line(f"❓ {question}"), line("Choose, or write your answer.", italic=True))
+            return Shown(asked, presses.choice_buttons(approval_id, choices), opens=approval_id)
         case e.ApprovalRequested(approval_id, _, title, detail, language):
             card = (line(reveal(title), bold=True), *code_block(reveal(detail), language))
             return Shown(card, presses.card_buttons(approval_id), opens=approval_id)
         case e.InputBlocked(approval_id, title):
             told = line(f"I will read that once this is decided: {reveal(title)}")
             return Shown((told,), (presses.instead_button(approval_id),), opens=approval_id)
-        case e.ApprovalSettled(approval_id, decision):
-            return Shown((line(presses.outcome(decision, event.principal)),), settles=approval_id)
+        case e.ApprovalSettled(approval_id, decision, answer):
+            outcome = line(presses.outcome(decision, event.principal, answer))
+            return Shown((outcome,), settles=approval_id)
+        case e.ToolFinished(file=File() as file):
+            return Shown((line(f"📎 {file.name}"),), file=file)
+        case e.ToolFinished(result, blob=digest, direct=True) if digest:
+            whole = File("output.txt", "text/plain", digest)
+            return Shown(code_block(result.text), file=whole, brief=code_block(ends(result.text)))
         case e.ToolFinished() as finished:
             return _shown(_result(finished))
     return None

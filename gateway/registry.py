@@ -14,7 +14,7 @@ BUILT_IN = {
     "mode": ("agent.modes", "default"),
     "event_store": ("session.stores", "sqlite memory"),
     "channel": ("channels", "web slack discord telegram"),
-    "tool": ("agent.tools", "shell read write edit glob grep"),
+    "tool": ("agent.tools", "shell read write edit glob grep send_file ask_user"),
 }
 
 

@@ -17,6 +17,9 @@ class Roles:
         for one in ids:
             self._roles[issuer, one] = max(role, self._roles.get((issuer, one), role))
 
+    def named(self, issuer: str) -> list[str]:
+        return [one for giver, one in self._roles if giver == issuer and one != ANYONE]
+
     def of(self, principal: Principal) -> Role:
         everyone = self._roles.get((principal.issuer, ANYONE), Role.STRANGER)
         return self._roles.get((principal.issuer, principal.id), everyone)

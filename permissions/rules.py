@@ -6,6 +6,8 @@ from turngate.tools import Intent, Workspace
 
 def judge(intent: Intent, workspace: Workspace, guest: bool) -> tuple[Verdict, str]:
     """The verdict and its reason."""
+    if intent.choices:
+        return "ask", "it is a question"
     if guest:
         return "ask", "a guest asked for it"
     if intent.reads is None:

@@ -11,9 +11,8 @@ SPACE = "checkpoint"
 MIN_GAP = 200  # events
 
 # A checkpoint holds only for the code that folded it, so its seal covers that code.
-_FOLD = hashlib.sha256(
-    b"".join(Path(__file__).with_name(f"{n}.py").read_bytes() for n in ("reducer", "state"))
-)
+_SOURCES = ("context.py", "prompts.py", "reducer.py", "state.py")
+_FOLD = hashlib.sha256(b"".join(Path(__file__).with_name(n).read_bytes() for n in _SOURCES))
 
 
 def is_due(state: State, last_seq: int) -> bool:

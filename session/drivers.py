@@ -1,25 +1,28 @@
 """The adapters that do an effect's work. Each returns its outcome, and none raises."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from session import steps
 from session.effects import Effect
 from session.feed import Feed
-from session.state import Call, State
+from session.state import Call, Input, State
 from session.steps import Ruling
-from session.transaction import Move
+from session.transaction import Move, Transaction
 from turngate.agents import Agent, Mode
 from turngate.clock import Clock, backoff
-from turngate.events import TurnEnded
-from turngate.messages import Status, ToolCall
-from turngate.principals import Principal
+from turngate.events import InputPrepared, TurnEnded
+from turngate.messages import Message, Status, UserMessage
 from turngate.providers import ModelReply, ModelRequest, Provider, ProviderError
-from turngate.tools import ToolError, ToolSpec
+from turngate.stores import Blob, Blobs
+from turngate.tools import Sending, ToolError, ToolSpec
 
 MAX_TRIES = 6  # of one model request
 MAX_RETRY_AFTER = 120  # seconds; rather than wait longer in silence, we tell the person
+MAX_REQUEST_FILES = 20
+MAX_REQUEST_FILE_BYTES = 20 * 2**20  # as base64, under the 32 MB of a request to Anthropic
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +36,11 @@ class Blocks(Protocol):
 
     def specs(self, agent: Agent) -> list[ToolSpec]: ...
 
-    async def judge(
-        self, agent: Agent, call: ToolCall, guest: bool, approver: Principal | None
-    ) -> Ruling: ...
+    async def prepare(self, waiting: Input) -> tuple[InputPrepared, Sequence[Blob]]: ...
 
-    async def run(self, agent: Agent, call: ToolCall) -> str: ...
+    async def judge(self, state: State, call: Call) -> Ruling: ...
+
+    async def run(self, state: State, call: Call) -> str | Sending: ...
 
 
 class Mask(Protocol):
@@ -50,19 +53,41 @@ class Drivers:
     blocks: Blocks
     mask: Mask
     clock: Clock
+    blobs: Blobs
 
     async def perform(self, effect: Effect, state: State, feed: Feed) -> Move:
         if effect.kind == "ask_model":
             return await self._ask_model(state, feed)
+        if effect.kind == "prepare":
+            return await self._prepare(state, effect.subject)
         if effect.kind == "expire":
             return await self._expire(state, effect.subject)
         call = state.call(effect.subject)
         assert call
         if effect.kind == "run_tool":
-            return await self._run_tool(state.agent, call)
+            return await self._run_tool(state, call)
         ruling = await self._judge(state, call)
         step = steps.judged if effect.kind == "judge" else steps.start
         return lambda tx: step(tx, call, ruling)
+
+    async def _prepare(self, state: State, input_id: str) -> Move:
+        waiting = state.waiting(input_id)
+        assert waiting
+        try:
+            prepared, blobs = await self.blocks.prepare(waiting)
+        except Exception:
+            log.exception("Preparing a message broke")
+            problem = "What came with this message could not be fetched."
+            prepared = InputPrepared(
+                input_id, waiting.fact.speaker, waiting.fact.quoted, (), (problem,)
+            )
+            blobs = ()
+
+        def store(tx: Transaction) -> None:
+            tx.blobs += blobs
+            tx.add(prepared, by=waiting.sender)
+
+        return store
 
     async def _ask_model(self, state: State, feed: Feed) -> Move:
         try:
@@ -83,8 +108,9 @@ class Drivers:
         agent = state.agent
         provider = self.blocks.provider(agent.provider)
         messages, tools = state.context.messages(), self.blocks.specs(agent)
+        blobs = await self._files(messages) if state.uploads else {}
         request = ModelRequest(
-            agent.model, agent.instructions, messages, tools, agent.max_output_tokens
+            agent.model, agent.instructions, messages, tools, agent.max_output_tokens, blobs
         )
         tries = 0
         while True:
@@ -99,28 +125,36 @@ class Drivers:
                 log.info("Asking the model again in %.1f s: %s", wait, error)
                 await self.clock.sleep(wait)
 
+    async def _files(self, messages: Sequence[Message]) -> dict[str, bytes]:
+        """The latest images and PDFs, as many as one request can carry."""
+        files = [file for one in messages if isinstance(one, UserMessage) for file in one.files]
+        blobs, room = {}, MAX_REQUEST_FILE_BYTES
+        for file in reversed(files[-MAX_REQUEST_FILES:]):
+            if (data := await self.blobs.blob(file.digest)) and len(data) <= room:
+                blobs[file.digest], room = data, room - len(data)
+        return blobs
+
     async def _judge(self, state: State, call: Call) -> Ruling:
-        guest = bool(state.turn and state.turn.guest)
-        approver = call.consent.approver if call.consent else None
         try:
-            return await self.blocks.judge(state.agent, call.request, guest, approver)
+            return await self.blocks.judge(state, call)
         except ToolError as error:
             return Ruling("deny", self.mask(str(error)))
         except Exception:
             log.exception("Judging a call of %s broke", call.request.name)
             return Ruling("deny", "Not run: the permission check broke.")
 
-    async def _run_tool(self, agent: Agent, call: Call) -> Move:
+    async def _run_tool(self, state: State, call: Call) -> Move:
         status: Status = "error"
         try:
-            text, status = await self.blocks.run(agent, call.request), "output"
+            result, status = await self.blocks.run(state, call), "output"
         except ToolError as error:
-            text = str(error)
+            result = str(error)
         except Exception as error:
             log.exception("Tool %s broke", call.request.name)
-            text = f"The tool broke: {error!r}"
+            result = f"The tool broke: {error!r}"
+        text, file = (result, None) if isinstance(result, str) else (result.text, result.file)
         masked = self.mask(text)
-        return lambda tx: steps.finish(tx, call, status, masked)
+        return lambda tx: steps.finish(tx, call, status, masked, file)
 
     async def _expire(self, state: State, approval_id: str) -> Move:
         request = state.approval(approval_id)

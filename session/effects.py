@@ -11,14 +11,17 @@ from session.state import State
 
 
 class Effect(NamedTuple):
-    kind: Literal["ask_model", "judge", "start_tool", "run_tool", "expire"]
-    subject: str  # the id of the turn, call or approval
+    kind: Literal["prepare", "ask_model", "judge", "start_tool", "run_tool", "expire"]
+    subject: str  # the id of the input, turn, call or approval
     cause: str  # the event that calls for it
 
 
 def effects(state: State) -> Iterator[Effect]:
     for approval in state.approvals:
         yield Effect("expire", approval.request.approval_id, approval.cause)
+    for one in (*state.queue, *state.held):
+        if one.fact.needs:
+            yield Effect("prepare", one.id, one.id)
     if not (turn := state.turn):
         return
     if turn.request:
@@ -32,6 +35,8 @@ def effects(state: State) -> Iterator[Effect]:
             yield Effect("judge", call.request.id, call.cause)
         elif call.stage == "started":
             yield Effect("run_tool", call.request.id, call.cause)
-        elif call.stage == "consented" and (call.idempotent or not changing):
+        elif call.stage != "consented" or state.preferences.paused:
+            continue
+        elif call.idempotent or not changing:
             changing |= not call.idempotent
             yield Effect("start_tool", call.request.id, call.cause)

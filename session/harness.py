@@ -1,19 +1,20 @@
-"""Binds an Agent to a store and drivers, and keeps one object for each session in use."""
+"""Binds Agents to a store and drivers, and keeps one object for each session in use."""
 
 import asyncio
 import contextlib
 import logging
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from weakref import WeakValueDictionary
 
-from session import checkpoints, history, index, steps
+from session import history, index, steps
 from session.drivers import Drivers
 from session.session import Runtime, Session
 from session.state import State
 from session.transaction import Origin, Transaction
 from turngate.agents import Agent
+from turngate.events import Preferences
 from turngate.stores import Store
 from turngate.tasks import Tasks
 
@@ -29,11 +30,15 @@ def random_id() -> str:
 
 class Harness:
     def __init__(
-        self, store: Store, agent: Agent, drivers: Drivers, new_id: Callable[[], str] = random_id
+        self,
+        store: Store,
+        agents: Mapping[str, Agent],  # by name; "" is the default
+        drivers: Drivers,
+        new_id: Callable[[], str] = random_id,
     ) -> None:
-        self.store, self.agent = store, agent
+        self.store, self.agents = store, agents
         self._tasks = Tasks()
-        self._runtime = Runtime(store, agent, drivers, new_id, self._tasks, self._keep)
+        self._runtime = Runtime(store, agents, drivers, new_id, self._tasks, self._keep)
         # A session is live while its effects, its followers or `_warm` hold on to it.
         self._live: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._warm: OrderedDict[Session, None] = OrderedDict()
@@ -47,9 +52,10 @@ class Harness:
             if isinstance(outcome, BaseException):
                 log.error("Session %s could not be resumed", session_id, exc_info=outcome)
 
-    def create(self) -> Session:
+    def create(self, agent: str = "") -> Session:
         """Nothing is stored until its first transaction."""
-        return Session(self._runtime, State(self._runtime.new_id(), self.agent))
+        state = State(self._runtime.new_id(), self.agents[agent], preferences=Preferences(agent))
+        return Session(self._runtime, state)
 
     async def open(self, session_id: str) -> Session:
         """That session, or the one that has taken over from it."""
@@ -63,7 +69,7 @@ class Harness:
 
     async def fork(self, session_id: str, seq: int, origin: Origin) -> Session:
         """A new session that has the context of `session_id` as it was after the event `seq`."""
-        past = await history.replay(self.store, session_id, seq)
+        past, _ = await history.load(self.store, session_id, seq)
         if not 0 < seq == past.seq:
             raise ValueError(f"session {session_id} has no event {seq}")
         session = Session(self._runtime, State(past.session_id, past.agent))
@@ -87,11 +93,10 @@ class Harness:
         await self._tasks.close()
 
     async def _load(self, session_id: str) -> Session:
-        checkpoint = await checkpoints.read(self.store, session_id)
-        state = await history.replay(self.store, session_id, base=checkpoint)
+        state, checkpointed = await history.load(self.store, session_id)
         if state.successor:
             return await self.open(state.successor)
-        session = Session(self._runtime, state, checkpoint.seq if checkpoint else state.first_seq)
+        session = Session(self._runtime, state, checkpointed)
         await session.submit(steps.recover, Origin("recovery", f"{session_id}/{state.seq}"))
         return session
 

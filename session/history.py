@@ -3,11 +3,12 @@
 import sys
 from collections.abc import AsyncIterator
 
+from session import checkpoints
 from session.codec import decode_event
 from session.reducer import reduce
 from session.state import State
 from turngate.events import Event, Fact, SessionStarted
-from turngate.stores import Log
+from turngate.stores import Log, Store
 
 PAGE = 250  # events decoded in one go, which takes a few milliseconds
 END = sys.maxsize
@@ -43,8 +44,29 @@ async def replay(log: Log, session_id: str, until: int = END, base: State | None
         base = State(session_id, opening.agent, seq=before)
     state = base
     async for event in read(log, session_id, base.seq, until):
+        if isinstance(event.fact, SessionStarted) and (earlier := event.fact.resumes):
+            state = state.with_context_of(await replay(log, earlier.session_id, earlier.seq))
         state = reduce(state, event)
     return state
+
+
+async def load(store: Store, session_id: str, until: int = END) -> tuple[State, int]:
+    """Like `replay`, but from a checkpoint if one helps. Also says where the folding began."""
+    checkpoint = await checkpoints.read(store, session_id)
+    base = checkpoint if checkpoint and checkpoint.seq <= until else None
+    state = await replay(store, session_id, until, base)
+    return state, base.seq if base else state.first_seq
+
+
+async def earlier(store: Store, session_id: str, limit: int) -> list[State]:
+    """The sessions that were left for a fresh start or a fork, the latest first."""
+    found: list[State] = []
+    while len(found) < limit and (parent := (await _opening(store, session_id)).parent):
+        session_id = parent.session_id
+        if parent.descent != "successor":
+            state, _ = await load(store, session_id, parent.seq)
+            found += [state] if state.context.length else []
+    return found
 
 
 async def _opening(log: Log, session_id: str) -> SessionStarted:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from session.prompts import STOPPED, user_message
 from session.state import Approval, Call, Consent, Input, State, Turn
 from turngate import events as e
 from turngate.events import Event
 from turngate.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
 
-STOPPED = UserMessage("[The work above was stopped on request. Do not resume it unless asked.]")
+MAX_UNDO = 20  # turns
 FORKED = "Cancelled: the session was forked before this call had a result."
 
 
@@ -32,17 +33,23 @@ def fingerprint(call: ToolCall) -> str:
 
 
 def _started(state: State, event: Event[e.SessionStarted]) -> State:
-    agent, parent = event.fact.agent, event.fact.parent
+    fact, parent = event.fact, event.fact.parent
+    new = State(
+        event.session_id, fact.agent, first_seq=fact.first_seq, preferences=fact.preferences
+    )
     if parent is None or parent.descent == "fresh":
-        return State(event.session_id, agent, first_seq=event.seq)
+        return new
     if parent.descent == "successor":
-        return replace(state, session_id=event.session_id, agent=agent, successor=None)
+        return replace(state, session_id=event.session_id, agent=fact.agent, successor=None)
     results = (
         call.result or ToolResult(call.request.id, "cancelled", FORKED)
         for call in (state.turn.calls if state.turn else ())
     )
-    context = state.context.plus(*results)
-    return State(event.session_id, agent, first_seq=state.first_seq, context=context)
+    return replace(new, context=state.context.plus(*results), uploads=state.uploads)
+
+
+def _preferences_changed(state: State, event: Event[e.PreferencesChanged]) -> State:
+    return replace(state, preferences=event.fact.preferences)
 
 
 def _handed_over(state: State, event: Event[e.SessionHandedOver]) -> State:
@@ -53,29 +60,48 @@ def _handed_over(state: State, event: Event[e.SessionHandedOver]) -> State:
 
 
 def _received(state: State, event: Event[e.InputReceived]) -> State:
-    new = Input(event.id, event.principal, event.fact)
+    new = Input(event.id, event.principal, event.source, event.fact)
     if event.fact.held:
         return replace(state, held=(*state.held, new))
     return replace(state, queue=(*state.queue, new))
 
 
+def _prepared(state: State, event: Event[e.InputPrepared]) -> State:
+    fact = event.fact
+    fetched = {"quoted": fact.quoted, "saved": fact.saved, "problems": fact.problems}
+    return _amend(state, fact.input_id, needs=None, speaker=fact.speaker, **fetched)
+
+
+def _edited(state: State, event: Event[e.InputEdited]) -> State:
+    return _amend(state, event.fact.input_id, text=event.fact.text)
+
+
+def _amend(state: State, input_id: str, **changes: Any) -> State:
+    def amended(one: Input) -> Input:
+        return replace(one, fact=replace(one.fact, **changes)) if one.id == input_id else one
+
+    return replace(state, queue=(*map(amended, state.queue),), held=(*map(amended, state.held),))
+
+
 def _turn_started(state: State, event: Event[e.TurnStarted]) -> State:
-    first = next(one for one in state.queue if one.id == event.fact.inputs[0])
-    call = first.fact.call
-    turn = Turn(event.id, first.sender, state.context.length, first.fact.guest, call is not None)
-    state = replace(_take(state, event.fact.inputs), turn=turn)
+    state = _take(state, Turn(event.id, (), state.context.length), event.fact.inputs)
+    call = _turn(state).inputs[0].fact.call
     return _propose(state, AssistantMessage(calls=(call,)), event.id) if call else state
 
 
 def _joined(state: State, event: Event[e.InputsJoined]) -> State:
-    return _take(state, event.fact.inputs)
+    return _take(state, _turn(state), event.fact.inputs)
 
 
-def _take(state: State, ids: tuple[str, ...]) -> State:
-    taken = (one.fact for one in state.queue if one.id in ids)
-    said = (UserMessage(f"[{f.speaker}] {f.text}" if f.speaker else f.text) for f in taken)
-    queue = tuple(one for one in state.queue if one.id not in ids)
-    return replace(state, queue=queue, context=state.context.plus(*said))
+def _take(state: State, turn: Turn, ids: tuple[str, ...]) -> State:
+    taken = [one for one in state.queue if one.id in ids]
+    return replace(
+        state,
+        turn=replace(turn, inputs=(*turn.inputs, *taken)),
+        queue=tuple(one for one in state.queue if one.id not in ids),
+        context=state.context.plus(*(user_message(one.fact) for one in taken)),
+        uploads=state.uploads + tuple(saved.path for one in taken for saved in one.fact.saved),
+    )
 
 
 def _stop_requested(state: State, _: Event[e.StopRequested]) -> State:
@@ -94,7 +120,11 @@ def _turn_ended(state: State, event: Event[e.TurnEnded]) -> State:
                 break
             length -= 1
         context = context.first(length)
-    return replace(state, turn=None, context=context)
+    return replace(state, turn=None, context=context, past=(*state.past, turn)[-MAX_UNDO:])
+
+
+def _undone(state: State, _: Event[e.TurnUndone]) -> State:
+    return replace(state, context=state.context.first(state.past[-1].start), past=state.past[:-1])
 
 
 # The model
@@ -199,6 +229,9 @@ def _for_people_only(state: State, _: Event[e.Fact]) -> State:
 _RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
     e.SessionStarted: _started,
     e.SessionHandedOver: _handed_over,
+    e.PreferencesChanged: _preferences_changed,
+    e.InputPrepared: _prepared,
+    e.InputEdited: _edited,
     e.InputReceived: _received,
     e.CommandReceived: _for_people_only,
     e.InputBlocked: _for_people_only,
@@ -214,5 +247,6 @@ _RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
     e.ToolFinished: _tool_finished,
     e.StopRequested: _stop_requested,
     e.TurnEnded: _turn_ended,
+    e.TurnUndone: _undone,
     e.NoticeGiven: _for_people_only,
 }

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
 
@@ -27,7 +27,7 @@ class Runtime:
     """What a harness lends to its sessions."""
 
     store: Store
-    agent: Agent
+    agents: Mapping[str, Agent]
     drivers: Drivers
     new_id: Callable[[], str]
     tasks: Tasks
@@ -77,7 +77,7 @@ class Session:
     ) -> list[Event[Fact]]:
         run = self._runtime
         async with self._lock:
-            tx = Transaction(self.state, origin, run.drivers.clock.now(), run.new_id, run.agent)
+            tx = Transaction(self.state, origin, run.drivers.clock.now(), run.new_id, run.agents)
             move(tx)
             steps.advance(tx, run.drivers.blocks.mode)
             changes = [*also, *_appends(tx.events), *tx.blobs]

@@ -1,11 +1,11 @@
 """What a session knows: the fold of its events, never edited."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from session.context import Context
 from turngate.agents import Agent
-from turngate.events import ApprovalRequested, InputReceived
+from turngate.events import ApprovalRequested, InputReceived, Preferences
 from turngate.messages import ToolCall, ToolResult, Usage
 from turngate.principals import Principal
 
@@ -17,6 +17,7 @@ Stage = Literal["proposed", "asking", "consented", "started", "finished"]
 class Input:
     id: str
     sender: Principal
+    source: str
     fact: InputReceived
 
     @property
@@ -51,13 +52,24 @@ class Call:
 @dataclass(frozen=True, slots=True)
 class Turn:
     id: str
-    asker: Principal
+    inputs: tuple[Input, ...]
     start: int  # the length of the context before it
-    guest: bool = False
-    direct: bool = False  # one call that a person made, and no model
     request: str | None = None  # the ModelRequested event that has no reply yet
     attempt: int = 0
     calls: tuple[Call, ...] = ()  # those of the latest reply, until all have finished
+
+    @property
+    def asker(self) -> Principal:
+        return self.inputs[0].sender
+
+    @property
+    def guest(self) -> bool:
+        return self.inputs[0].fact.guest
+
+    @property
+    def direct(self) -> bool:
+        """It is one call that a person made, with no model."""
+        return self.inputs[0].fact.call is not None
 
     @property
     def open_calls(self) -> list[Call]:
@@ -70,7 +82,10 @@ class State:
     agent: Agent
     seq: int = 0
     first_seq: int = 1  # where the history behind `context` begins
+    preferences: Preferences = Preferences()
     context: Context = field(default_factory=Context.of)
+    uploads: tuple[str, ...] = ()  # paths of the files that people sent
+    past: tuple[Turn, ...] = ()  # the latest that have ended, which can be undone
     queue: tuple[Input, ...] = ()
     held: tuple[Input, ...] = ()  # joins the queue once approved
     turn: Turn | None = None
@@ -88,6 +103,12 @@ class State:
         """The open approvals that the turn waits for."""
         held = {one.id for one in self.held}
         return [one.request for one in self.approvals if one.request.subject not in held]
+
+    def with_context_of(self, other: "State") -> "State":
+        return replace(self, context=other.context, uploads=other.uploads, turn=other.turn)
+
+    def waiting(self, input_id: str) -> Input | None:
+        return next((one for one in (*self.queue, *self.held) if one.id == input_id), None)
 
     def call(self, call_id: str) -> Call | None:
         calls = self.turn.calls if self.turn else ()

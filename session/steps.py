@@ -9,10 +9,10 @@ from session.state import Call, Input, State, Turn
 from session.transaction import Transaction
 from turngate import events as e
 from turngate.agents import Mode
+from turngate.chat import Upload
 from turngate.messages import Status, ToolResult
 from turngate.principals import GATEWAY
 from turngate.providers import ModelReply
-from turngate.stores import Blob
 from turngate.tools import MAX_RESULT_CHARS, Intent
 
 MAX_ATTEMPTS = 5  # across restarts, so that work which brings the gateway down cannot loop
@@ -23,9 +23,10 @@ UNKNOWN = (
     "The gateway restarted while this call was running, so its outcome is unknown. It was not run"
     " again. Check what it did before you repeat it."
 )
-REFUSALS: dict[e.Decision, tuple[Status, str]] = {
+RESULTS: dict[e.Decision, tuple[Status, str]] = {
     "denied": ("denied", "Not run: a person denied it."),
-    "expired": ("expired", "Not run: the request for approval expired with no decision."),
+    "answered": ("output", "They chose none of those, and wrote a message instead."),
+    "expired": ("expired", "Not run: the request expired with no decision."),
     "cancelled": ("cancelled", "Not run: the turn was stopped."),
 }
 
@@ -54,11 +55,31 @@ def accept(tx: Transaction, fact: e.InputReceived) -> e.Event[e.Fact] | None:
         if fact.call:
             fact = replace(fact, call=replace(fact.call, id=_call_id(tx.state, 0)))
         event = tx.add(fact)
-        if not fact.held and (blocking := tx.state.blocking):
-            tx.add(e.InputBlocked(blocking[0].approval_id, blocking[0].title))
+        if not fact.held:
+            _account_for_wait(tx, fact)
         return event
     tx.add(e.NoticeGiven(f"I did not take that message: {refusal}."))
     return None
+
+
+def _account_for_wait(tx: Transaction, fact: e.InputReceived) -> None:
+    """Text can take the place of an answer to a question, but it is never consent."""
+    turn = tx.state.turn
+    if turn and not fact.call and (tx.origin.principal == turn.asker or not fact.guest):
+        for question in [request for request in tx.state.blocking if request.choices]:
+            decide(tx, question.approval_id, "answered", "")
+    if blocking := tx.state.blocking:
+        tx.add(e.InputBlocked(blocking[0].approval_id, blocking[0].title))
+    elif tx.state.preferences.paused:
+        tx.add(e.NoticeGiven("I am paused. I will read that after `/continue`."))
+
+
+def edit(tx: Transaction, message_id: str, text: str) -> None:
+    """Only a message that is still waiting can change, and not one that a card shows."""
+    for one in tx.state.queue:
+        same = one.fact.message_id == message_id and one.sender == tx.origin.principal
+        if same and not one.fact.call and one.fact.text != text and len(text) <= MAX_INPUT_CHARS:
+            tx.add(e.InputEdited(one.id, text))
 
 
 def hold(tx: Transaction, fact: e.InputReceived, question: str, patience: float) -> None:
@@ -67,16 +88,19 @@ def hold(tx: Transaction, fact: e.InputReceived, question: str, patience: float)
         _request_approval(tx, event.id, Intent(question, fact.text), patience)
 
 
-def decide(tx: Transaction, approval_id: str, decision: e.Decision) -> None:
+def decide(tx: Transaction, approval_id: str, decision: e.Decision, answer: str = "") -> None:
     """The first decision wins. One that comes too late finds the approval expired."""
     if not (request := tx.state.approval(approval_id)):
+        return
+    if decision == ("allowed" if request.choices else "answered"):
         return
     if decision != "cancelled" and tx.now >= request.expires_at:
         decision = "expired"
     decider = GATEWAY if decision == "expired" else None
-    tx.add(e.ApprovalSettled(approval_id, decision), by=decider)
+    tx.add(e.ApprovalSettled(approval_id, decision, answer), by=decider)
     if decision != "allowed" and (call := tx.state.call(request.subject)):
-        finish(tx, call, *REFUSALS[decision])
+        chose = decision == "answered" and answer
+        finish(tx, call, *(("output", f"They chose: {answer}") if chose else RESULTS[decision]))
 
 
 def deny_all(tx: Transaction, approval_id: str) -> None:
@@ -90,6 +114,7 @@ def stop(tx: Transaction) -> None:
     """End the turn and drop what waits. Committing this cancels the work in flight."""
     dropped = len(tx.state.queue) + len(tx.state.held)
     tx.add(e.StopRequested())
+    tx.prefer(paused=False)
     for approval in tx.state.approvals:
         decide(tx, approval.request.approval_id, "cancelled")
     note = f"Stopped. Waiting messages dropped: {dropped}." if dropped else "Stopped."
@@ -98,7 +123,7 @@ def stop(tx: Transaction) -> None:
         return
     for call in turn.open_calls:
         begun = "Stopped while it was running. It may have done part of its work."
-        finish(tx, call, "cancelled", begun if call.starts else REFUSALS["cancelled"][1])
+        finish(tx, call, "cancelled", begun if call.starts else RESULTS["cancelled"][1])
     tx.add(e.TurnEnded("stopped", note))
 
 
@@ -130,16 +155,17 @@ def start(tx: Transaction, call: Call, ruling: Ruling) -> None:
         judged(tx, call, ruling)
 
 
-def finish(tx: Transaction, call: Call, status: Status, text: str) -> None:
+def finish(
+    tx: Transaction, call: Call, status: Status, text: str, file: Upload | None = None
+) -> None:
     digest = ""
     if (excess := len(text) - MAX_RESULT_CHARS) > 0:
-        tx.blobs.append(whole := Blob(text.encode()))
-        digest, half = whole.digest, MAX_RESULT_CHARS // 2
+        digest, half = tx.attach("", text.encode()).digest, MAX_RESULT_CHARS // 2
         text = f"{text[:half]}\n[{excess:,} characters left out]\n{text[-half:]}"
     direct = bool(tx.state.turn and tx.state.turn.direct)
-    tx.add(
-        e.ToolFinished(ToolResult(call.request.id, status, text), call.request.name, digest, direct)
-    )
+    sent = tx.attach(file.name, file.data) if file else None
+    result = ToolResult(call.request.id, status, text)
+    tx.add(e.ToolFinished(result, call.request.name, digest, direct, sent))
 
 
 # What follows with no outside help
@@ -162,19 +188,24 @@ def recover(tx: Transaction) -> None:
 
 
 def advance(tx: Transaction, modes: Callable[[str], Mode]) -> None:
-    """Add facts until the session is idle or waits for an effect."""
-    while True:
+    """Add facts until the session is idle, paused or waits for an effect."""
+    seq = -1
+    while seq != tx.state.seq:
+        seq = tx.state.seq
         tx.follow_on()
-        if turn := tx.state.turn:
-            if turn.request or turn.calls:
-                return
+        if not (turn := tx.state.turn):
+            _begin_turn(tx)
+        elif not (turn.request or turn.calls):
             _step(tx, turn, modes)
-        elif queue := tx.state.queue:
-            if tx.state.agent != tx.agent:
-                tx.hand_over("successor")
-            tx.add(e.TurnStarted(_joinable(queue) or (queue[0].id,)), by=queue[0].sender)
-        else:
-            return
+
+
+def _begin_turn(tx: Transaction) -> None:
+    queue = tx.state.queue
+    inputs = _ready(queue[:1] if queue and queue[0].solitary else _sociable(queue))
+    if inputs and not tx.state.preferences.paused:
+        if tx.state.agent != tx.agent:
+            tx.hand_over("successor")
+        tx.add(e.TurnStarted(inputs), by=queue[0].sender)
 
 
 def _step(tx: Transaction, turn: Turn, modes: Callable[[str], Mode]) -> None:
@@ -183,16 +214,23 @@ def _step(tx: Transaction, turn: Turn, modes: Callable[[str], Mode]) -> None:
         return
     agent = tx.state.agent
     step = modes(agent.mode).next_step(agent, tx.state.context.messages(turn.start))
-    if step.action == "ask_model":
-        if not turn.guest and (joining := _joinable(tx.state.queue)):
-            tx.add(e.InputsJoined(joining))
-        _request_model(tx, 1)
-    else:
+    if step.action != "ask_model":
         tx.add(e.TurnEnded("answered" if step.action == "finish" else "halted", step.reason))
+    elif not tx.state.preferences.paused:
+        joining = [] if turn.guest else _sociable(tx.state.queue)
+        if inputs := _ready(joining):
+            tx.add(e.InputsJoined(inputs))
+        if inputs or not joining:
+            _request_model(tx, 1)
 
 
-def _joinable(queue: Sequence[Input]) -> tuple[str, ...]:
-    return tuple(one.id for one in takewhile(lambda one: not one.solitary, queue))
+def _sociable(queue: Sequence[Input]) -> list[Input]:
+    return list(takewhile(lambda one: not one.solitary, queue))
+
+
+def _ready(inputs: Sequence[Input]) -> tuple[str, ...]:
+    """Their ids once all can run, so that the parts of an album are read together."""
+    return () if any(one.fact.needs for one in inputs) else tuple(one.id for one in inputs)
 
 
 def _request_model(tx: Transaction, attempt: int) -> None:
@@ -201,7 +239,7 @@ def _request_model(tx: Transaction, attempt: int) -> None:
 
 def _request_approval(tx: Transaction, subject: str, intent: Intent, patience: float) -> None:
     shown = intent.title, intent.detail, intent.language
-    tx.add(e.ApprovalRequested(tx.new_id(), subject, *shown, expires_at=tx.now + patience))
+    tx.add(e.ApprovalRequested(tx.new_id(), subject, *shown, tx.now + patience, intent.choices))
 
 
 def _call_id(state: State, index: int) -> str:

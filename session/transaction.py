@@ -1,7 +1,8 @@
 """Facts on their way into the log: all are stored together, or none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from session.reducer import reduce
 from session.state import State
@@ -11,10 +12,12 @@ from turngate.events import (
     Event,
     Fact,
     Parent,
+    PreferencesChanged,
     SessionHandedOver,
     SessionStarted,
     TurnStarted,
 )
+from turngate.messages import File
 from turngate.principals import GATEWAY, Principal
 from turngate.stores import Blob
 
@@ -34,9 +37,18 @@ class Transaction:
     origin: Origin
     now: float
     new_id: Callable[[], str]
-    agent: Agent  # the one that a new session gets
+    agents: Mapping[str, Agent]
     events: list[Event[Fact]] = field(default_factory=list)
     blobs: list[Blob] = field(default_factory=list)
+
+    @property
+    def agent(self) -> Agent:
+        """The one that the next turn is to have."""
+        chosen = self.state.preferences
+        agent = self.agents.get(chosen.agent) or self.agents[""]
+        if chosen.model:
+            agent = replace(agent, provider=chosen.provider, model=chosen.model)
+        return replace(agent, mode=chosen.mode) if chosen.mode else agent
 
     def add(self, fact: Fact, by: Principal | None = None) -> Event[Fact]:
         if not isinstance(fact, SessionStarted):
@@ -62,20 +74,38 @@ class Transaction:
 
     def begin(self) -> None:
         if self.state.seq == 0:
-            self.add(SessionStarted(self.agent))
+            self._start(None, 1)
+
+    def prefer(self, **changes: Any) -> None:
+        if (preferences := replace(self.state.preferences, **changes)) != self.state.preferences:
+            self.add(PreferencesChanged(preferences))
+
+    def attach(self, name: str, data: bytes) -> File:
+        self.blobs.append(blob := Blob(data))
+        return File(name, "", blob.digest)
 
     def hand_over(self, descent: Descent) -> None:
         """Close this session. Later facts go to the one that takes over."""
         self.add(SessionHandedOver(self.new_id()))
         parent = Parent(self.state.session_id, self.state.seq, descent)
         first_seq = parent.seq + 1 if descent == "fresh" else self.state.first_seq
-        self.add(SessionStarted(self.agent, parent, first_seq))
+        self._start(parent, first_seq)
+
+    def resume(self, earlier: State) -> None:
+        """Close this session, for one that has the context of an earlier one."""
+        self.add(SessionHandedOver(self.new_id()))
+        parent = Parent(self.state.session_id, self.state.seq, "fork")
+        self.state = self.state.with_context_of(earlier)
+        self._start(parent, parent.seq + 1, Parent(earlier.session_id, earlier.seq, "fork"))
 
     def fork(self) -> None:
         """Begin a new session from the present state, leaving the old one as it is."""
         parent = Parent(self.state.session_id, self.state.seq, "fork")
         self.state = replace(self.state, successor=self.new_id())
-        self.add(SessionStarted(self.agent, parent, self.state.first_seq))
+        self._start(parent, self.state.first_seq)
+
+    def _start(self, parent: Parent | None, first_seq: int, resumes: Parent | None = None) -> None:
+        self.add(SessionStarted(self.agent, parent, first_seq, self.state.preferences, resumes))
 
     def follow_on(self) -> None:
         """What is added from here on is the kernel's doing, and follows from the last event."""

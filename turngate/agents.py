@@ -19,6 +19,7 @@ class Agent:
     mode: str = "default"
     max_steps: int = 50
     max_output_tokens: int | None = None  # None leaves it to the provider
+    name: str = ""  # empty for the default agent
 
 
 @dataclass(frozen=True, slots=True)

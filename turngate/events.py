@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from turngate.agents import Agent
-from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage
+from turngate.chat import Address, Attachment, Remark
+from turngate.messages import AssistantMessage, File, ToolCall, ToolResult, Usage
 from turngate.principals import Principal
 
 Verdict = Literal["allow", "ask", "deny"]
-Decision = Literal["allowed", "denied", "expired", "cancelled"]
+Decision = Literal["allowed", "denied", "answered", "expired", "cancelled"]
 Ending = Literal["answered", "halted", "stopped", "failed", "refused"]
 Descent = Literal["successor", "fork", "fresh"]
 
@@ -26,10 +27,49 @@ class Parent:
 
 
 @dataclass(frozen=True, slots=True)
+class Preferences:
+    """What was chosen for a conversation. It outlasts `/new`. Empty text means the default."""
+
+    agent: str = ""
+    provider: str = ""
+    model: str = ""
+    mode: str = ""
+    verbose: Literal["off", "steps", "full"] = "steps"
+    listen: Literal["", "all", "mention"] = ""
+    paused: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """A file that a person sent."""
+
+    file: File
+    path: str  # where this session's tools can read it
+    viewable: bool  # a model can look at it, so it is a blob too
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What must be fetched from the platform before an input can run."""
+
+    attachments: tuple[Attachment, ...] = ()
+    album: bool = False  # a moment, for the rest of it to arrive
+    remarks_since: float | None = None
+    name: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class SessionStarted:
     agent: Agent
     parent: Parent | None = None
     first_seq: int = 1  # where the history that it inherits begins
+    preferences: Preferences = Preferences()
+    resumes: Parent | None = None  # an earlier session, whose context it takes instead
+
+
+@dataclass(frozen=True, slots=True)
+class PreferencesChanged:
+    preferences: Preferences
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +84,29 @@ class InputReceived:
     guest: bool = False
     call: ToolCall | None = None  # a person's own tool call, made with no model
     held: bool = False  # it waits for an approval of its own
+    address: Address | None = None
+    message_id: str = ""
+    quoted: tuple[Remark, ...] = ()
+    saved: tuple[Saved, ...] = ()
+    problems: tuple[str, ...] = ()  # with what could not be fetched
+    needs: Needs | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class InputPrepared:
+    """What the input needed has been fetched, or given up on."""
+
+    input_id: str
+    speaker: str
+    quoted: tuple[Remark, ...] = ()
+    saved: tuple[Saved, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class InputEdited:
+    input_id: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +163,7 @@ class ApprovalRequested:
     detail: str
     language: str
     expires_at: float
+    choices: tuple[str, ...] = ()  # it is a question, to be answered rather than allowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +172,7 @@ class ApprovalSettled:
 
     approval_id: str
     decision: Decision
+    answer: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +193,7 @@ class ToolFinished:
     tool: str
     blob: str = ""  # digest of the whole output, when `result` holds only its ends
     direct: bool = False  # a person made the call, so the result is their answer
+    file: File | None = None  # for people
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,16 +208,25 @@ class TurnEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class TurnUndone:
+    """The model forgets the latest turn that it remembers."""
+
+
+@dataclass(frozen=True, slots=True)
 class NoticeGiven:
     """The gateway's own words, such as a command's reply. The model does not see them."""
 
     text: str  # Markdown
+    file: File | None = None
 
 
 Fact = (
     SessionStarted
     | SessionHandedOver
+    | PreferencesChanged
     | InputReceived
+    | InputPrepared
+    | InputEdited
     | CommandReceived
     | InputBlocked
     | TurnStarted
@@ -166,6 +241,7 @@ Fact = (
     | ToolFinished
     | StopRequested
     | TurnEnded
+    | TurnUndone
     | NoticeGiven
 )
 F = TypeVar("F", bound=Fact, covariant=True)

@@ -94,11 +94,11 @@ class CatchUp:
     async def _close_gap(self, history: History) -> None:
         heard = self._heard
         since = max(heard.first_start, heard.until - OVERLAP, self._core.clock.now() - WINDOW)
-        read = set()
+        read, people = set(), self._core.roles.named(self._line.name)
         async for address in self._conversations.recent(ACTIVE_DAYS):
             read.add(address.id)
             await self._read(history, address, since)
-        for address in await self._fetch(Address(""), lambda: history.rooms(since)):
+        for address in await self._fetch(Address(""), lambda: history.rooms(since, people)):
             if address.id not in read:
                 await self._read(history, address, since)
 
@@ -112,7 +112,7 @@ class CatchUp:
     ) -> Sequence[T]:
         """One place that is closed to the bot does not hold up the others."""
         try:
-            return await self._line.call("history", address, fetch)
+            return await self._line.call("history", address, fetch, background=True)
         except ChatError as error:
             log.info("%s: cannot read the history of %r: %s", self._line.name, address.id, error)
             return ()

@@ -1,25 +1,30 @@
-"""A chat platform as a running channel: keeps it connected, and admits what it hears."""
+"""A chat platform as a running channel: keeps it connected, and passes on what it hears."""
 
 import asyncio
+import hashlib
 import logging
-from functools import lru_cache
+from dataclasses import replace
 
+from config.settings import ChatSettings
 from gateway import presses
+from gateway.chat.admission import Admission
 from gateway.chat.catchup import CatchUp, Heard
 from gateway.chat.delivery import Delivery
 from gateway.chat.line import Line
+from gateway.chat.pacer import Pacer
+from gateway.commands.table import MENU
 from gateway.conversations import Conversations
 from gateway.core import Core
 from turngate.blocks import SetupError
-from turngate.chat import ChatPlatform, Inbound
+from turngate.chat import Budget, ChatError, ChatPlatform, Commands, Inbound
 from turngate.clock import backoff
-from turngate.principals import Principal, Role
-from turngate.stores import StoreError
+from turngate.principals import Principal
+from turngate.stores import StoreError, Write
 from turngate.tasks import Tasks
 
+MENUS, BUDGETS = "menu", "budget"
 STABLE_SECONDS = 60  # a connection that lasted this long starts the backoff afresh
 DRAIN_SECONDS = 1.5
-STRANGERS_REMEMBERED = 1024
 
 log = logging.getLogger(__name__)
 
@@ -28,23 +33,23 @@ class ChatChannel:
     """It is the platform's Inbox, and the gateway's Handle."""
 
     def __init__(
-        self, core: Core, name: str, platform: ChatPlatform, pace: bool, heard: Heard
+        self, core: Core, name: str, platform: ChatPlatform, settings: ChatSettings, heard: Heard
     ) -> None:
+        self.line = line = Line(name, platform, core.clock, settings.pace)
         self._core, self._name, self._platform = core, name, platform
-        self._line = Line(name, platform, core.clock, pace)
-        self._conversations = Conversations(core, name)
-        self._delivery = Delivery(core, self._line, self._conversations, heard.first_start)
-        self._catch_up = CatchUp(core, self._line, self._conversations, heard, self.receive)
+        conversations = Conversations(core, name)
+        self._delivery = Delivery(core, line, conversations, heard.first_start)
+        self._admission = Admission(core, line, conversations, self._delivery, settings.pace)
+        self._catch_up = CatchUp(core, line, conversations, heard, self.receive)
         self._tasks = Tasks()
-        self._note_stranger = lru_cache(STRANGERS_REMEMBERED)(self._log_stranger)
 
     @classmethod
     async def start(
-        cls, core: Core, name: str, platform: ChatPlatform, pace: bool
+        cls, core: Core, name: str, platform: ChatPlatform, settings: ChatSettings
     ) -> "ChatChannel":
-        channel = cls(core, name, platform, pace, await Heard.load(core, name))
+        channel = cls(core, name, platform, settings, await Heard.load(core, name))
         await channel._delivery.resume()
-        if history := channel._line.history:
+        if history := channel.line.history:
             channel._tasks.spawn(channel._catch_up.run(history))
         return channel
 
@@ -52,7 +57,7 @@ class ChatChannel:
         await asyncio.shield(self._tasks.spawn(self._listen(), awaited=True))
 
     async def stop(self) -> None:
-        await self._delivery.close(DRAIN_SECONDS)
+        await self._delivery.close(DRAIN_SECONDS if self.line.ready.is_set() else 0)
         await self._tasks.close()
         await self._platform.close()
 
@@ -73,38 +78,50 @@ class ChatChannel:
             log.warning("%s: no connection (%s). Trying again in %g s.", self._name, cause, wait)
             await clock.sleep(wait)
 
+    async def _offer_commands(self, platform: Commands, account: str) -> None:
+        """Platforms limit how often a menu may be set, so it is set only when it has changed."""
+        digest = hashlib.sha256(repr((account, MENU)).encode()).digest()
+        if await self._core.store.record(MENUS, self._name) == digest:
+            return
+        try:
+            await platform.register(MENU)
+        except ChatError as error:
+            log.warning("%s: the command menu could not be set: %s", self._name, error)
+        else:
+            await self._core.store.commit([Write(MENUS, self._name, digest)])
+
     # The platform's inbox
 
     def connected(self, account: str) -> None:
         log.info("%s: connected as %s", self._name, account)
-        self._line.ready.set()
+        self.line.ready.set()
+        self._admission.overheard.missed_some()
         self._catch_up.connected()
+        if isinstance(self._platform, Commands):
+            self._tasks.spawn(self._offer_commands(self._platform, account))
 
     def disconnected(self) -> None:
         self._catch_up.disconnected()
 
+    async def spend(self, budget: Budget) -> None:
+        store, key = self._core.store, f"{self._name}/{budget.scope}"
+        pacer = Pacer(self._core.clock, enabled=True)
+        pacer.paid_at[budget.scope] = float(await store.record(BUDGETS, key) or 0)
+        if not pacer.take_now([budget]):
+            log.warning("%s: waiting, to stay inside the limit on %s", self._name, budget.scope)
+            await pacer.take([budget])
+        await store.commit([Write(BUDGETS, key, str(pacer.paid_at[budget.scope]).encode())])
+
     async def receive(self, message: Inbound) -> None:
-        addressed = message.address.direct or message.mentioned
-        if self._core.roles.of(message.sender) == Role.STRANGER:
-            if addressed:
-                self._note_stranger(self._core.clean(message.sender))
-            return
-        conversation = self._conversations.get(message.address.id)
         try:
-            async with conversation.lock:
-                binding = await conversation.binding()
-                if addressed or (binding and binding.dedicated):
-                    await self._delivery.accept(conversation, message)
+            await self._admission.receive(replace(message, sender=self._own(message.sender)))
         except StoreError:
             self._catch_up.missed_one()
             raise
 
     async def press(self, button_id: str, presser: Principal) -> str:
-        return await presses.press(self._core, button_id, presser)
+        return await presses.press(self._core, button_id, self._own(presser))
 
-    def _log_stranger(self, who: Principal) -> None:
-        log.warning(
-            "%s: ignored %s, whose id is %s. To admit them, restart with --owner %s:%s, or add the"
-            " id to `owners` or `allow` under [channels.%s].",
-            *(self._name, who.name, who.id, self._name, who.id, self._name),
-        )
+    def _own(self, person: Principal) -> Principal:
+        """Two accounts on one platform admit different people."""
+        return person if person.issuer == self._name else replace(person, issuer=self._name)

@@ -11,9 +11,10 @@ from itertools import count
 from gateway.chat.courier import Courier
 from gateway.chat.line import Line
 from gateway.chat.outbox import Outbox
+from gateway.commands.said import Said
 from gateway.conversations import Conversation, Conversations
 from gateway.core import Core
-from turngate.chat import ChatError, Inbound
+from turngate.chat import ChatError
 from turngate.clock import backoff
 from turngate.stores import StoreError, Write
 from turngate.tasks import Tasks
@@ -37,11 +38,13 @@ class Delivery:
         for key in await self._core.store.records(UNDELIVERED, prefix):
             self._dispatch(self._conversations.get(key.removeprefix(prefix)), resumed=True)
 
-    async def accept(self, conversation: Conversation, message: Inbound) -> None:
+    async def accept(self, conversation: Conversation, said: Said) -> bool:
         """Store a message and see to its answer. The caller holds the conversation's lock."""
         mark = Write(UNDELIVERED, conversation.key, b"")
-        if await conversation.accept(message, [mark]) and conversation not in self._couriers:
+        is_new = await conversation.accept(said, [mark])
+        if is_new and conversation not in self._couriers:
             self._dispatch(conversation, resumed=False)
+        return is_new
 
     async def close(self, grace: float) -> None:
         if self._couriers:
@@ -76,7 +79,7 @@ class Delivery:
             assert binding, "the mark is committed with the binding"
             session = await conversation.session(binding.address)
         key, address = conversation.key, binding.address
-        outbox = await Outbox.open(core.store, self._line, key, address, self._first_start)
+        outbox = await Outbox.open(core, self._line, address, self._first_start)
         if resumed:
             outbox.in_doubt_since = (await session.event(outbox.cursor.seq or 1)).ts
 
@@ -88,5 +91,5 @@ class Delivery:
                 del self._couriers[conversation]
                 return True
 
-        courier = Courier(session, outbox, self._line.platform.weigh, core.clock, address.direct)
+        courier = Courier(core, session, outbox, self._line, address)
         await courier.run(now if resumed else 0, retire)

@@ -2,16 +2,28 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from gateway.chat.pacer import Pacer
-from turngate.chat import Action, Address, ChatError, ChatPlatform, History
+from turngate.chat import (
+    Action,
+    Address,
+    ChatError,
+    ChatPlatform,
+    Files,
+    History,
+    Names,
+    Receipts,
+    Streams,
+)
 from turngate.clock import Clock, backoff
 
 T = TypeVar("T")
 
-CALL_SECONDS = 60
+CALL_SECONDS = 120  # enough for a large file; each platform has shorter deadlines of its own
+OPTIONAL_SECONDS = 5  # an answer may be waiting behind it
 LONGEST_PAUSE = 8  # seconds between tries, so that an answer follows an outage closely
 
 log = logging.getLogger(__name__)
@@ -25,6 +37,11 @@ class Line:
     def __init__(self, name: str, platform: ChatPlatform, clock: Clock, pace: bool) -> None:
         self.name, self.platform = name, platform
         self.history = platform if isinstance(platform, History) else None
+        self.files = platform if isinstance(platform, Files) else None
+        self.receipts = platform if isinstance(platform, Receipts) else None
+        self.streams = platform if isinstance(platform, Streams) else None
+        self.names = platform if isinstance(platform, Names) else None
+        self.receipts_lapse = False  # known to vanish by themselves
         self.pacer = Pacer(clock, pace)
         self.ready = asyncio.Event()  # the platform has logged in
         self._clock = clock
@@ -36,17 +53,28 @@ class Line:
         attempt: Callable[[], Awaitable[T]],
         *,
         optional: bool = False,
+        later: Action | None = None,
+        background: bool = False,
+        tries: float = math.inf,
     ) -> T:
-        """Raises ChatError only when another try cannot help."""
+        """Raises ChatError when another try cannot help, or after `tries` of them.
+
+        An optional call is tried once, on spare budget: its own and that of a `later` call.
+        """
         await self.ready.wait()
         budgets, failures = self.platform.budgets(action, address), 0
+        owed = (
+            [one for one in self.platform.budgets(later, address) if one not in budgets]
+            if later
+            else []
+        )
         while True:
             if not optional:
-                await self.pacer.take(budgets, background=action == "history")
-            elif not self.pacer.take_spare(budgets):
+                await self.pacer.take(budgets, background=background)
+            elif not self.pacer.take_spare([*budgets, *owed]):
                 raise Dropped
             try:
-                async with asyncio.timeout(CALL_SECONDS):
+                async with asyncio.timeout(OPTIONAL_SECONDS if optional else CALL_SECONDS):
                     return await attempt()
             except TimeoutError:
                 error = ChatError("no answer in time", "ambiguous")
@@ -56,9 +84,9 @@ class Line:
                 self.pacer.hold(budgets, error.retry_after)
             if optional:
                 raise Dropped from error
-            if error.kind not in ("unavailable", "ambiguous"):
-                raise error
             failures += 1
+            if error.kind not in ("unavailable", "ambiguous") or failures >= tries:
+                raise error
             log.warning(
                 "%s: a %s in %s will be tried again: %s", self.name, action, address.id, error
             )

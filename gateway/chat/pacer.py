@@ -14,7 +14,7 @@ class Pacer:
 
     def __init__(self, clock: Clock, enabled: bool) -> None:
         self._clock, self._enabled = clock, enabled
-        self._paid_at: dict[str, float] = {}
+        self.paid_at: dict[str, float] = {}
         self._held_until: dict[str, float] = {}
 
     async def take(self, budgets: Sequence[Budget], *, background: bool = False) -> None:
@@ -25,7 +25,10 @@ class Pacer:
 
     def take_spare(self, budgets: Sequence[Budget]) -> bool:
         """For a call that can be dropped."""
-        if self._wait(budgets, SPARE) > 0:
+        return self.take_now(budgets, SPARE)
+
+    def take_now(self, budgets: Sequence[Budget], share: float = 1) -> bool:
+        if self._wait(budgets, share) > 0:
             return False
         self._spend(budgets)
         return True
@@ -39,16 +42,16 @@ class Pacer:
         allowed = [self._held_until.get(budget.scope, 0) for budget in budgets]
         for budget in budgets:
             credit = max(budget.burst * share - 1, 0) / budget.per_second
-            allowed.append(self._paid_at.get(budget.scope, 0) - credit)
+            allowed.append(self.paid_at.get(budget.scope, 0) - credit)
         return max(allowed, default=0) - self._clock.now()
 
     def _spend(self, budgets: Sequence[Budget]) -> None:
         if not self._enabled:
             return
         now = self._clock.now()
-        if len(self._paid_at) > PRUNE_AT:
-            self._paid_at = {scope: at for scope, at in self._paid_at.items() if at > now}
+        if len(self.paid_at) > PRUNE_AT:
+            self.paid_at = {scope: at for scope, at in self.paid_at.items() if at > now}
             self._held_until = {scope: at for scope, at in self._held_until.items() if at > now}
         for budget in budgets:
-            owed = max(now, self._paid_at.get(budget.scope, 0))
-            self._paid_at[budget.scope] = owed + 1 / budget.per_second
+            owed = max(now, self.paid_at.get(budget.scope, 0))
+            self.paid_at[budget.scope] = owed + 1 / budget.per_second

@@ -20,6 +20,17 @@ def code_block(text: str, language: str = "") -> Document:
     return (Passage((Span(text),), "code", language),) if text.strip() else ()
 
 
+def ends(text: str, chars: int = 600) -> str:
+    """How a long text begins and ends."""
+    return f"{text[:chars]}\n…\n{text[-chars:]}"
+
+
+def shorten(text: str, chars: int) -> str:
+    """One line of so many characters at most."""
+    text = " ".join(text[: 4 * chars].split())
+    return text if len(text) <= chars else f"{text[: chars - 1]}…"
+
+
 def reveal(text: str) -> str:
     """Spell out what is invisible or turns the text around, so that a card hides nothing."""
 
@@ -38,5 +49,15 @@ def escape(text: str) -> str:
 
 def code(text: str) -> str:
     """A Markdown code span."""
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    ticks = _more_ticks(text)
     return f"{ticks} {' '.join(text.splitlines())} {ticks}"
+
+
+def fenced(text: str) -> str:
+    """A Markdown code block."""
+    ticks = _more_ticks(text).ljust(3, "`")
+    return f"{ticks}\n{text}\n{ticks}"
+
+
+def _more_ticks(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

@@ -107,8 +107,8 @@ def test_a_floor_can_be_neither_shadowed_nor_removed():
 async def test_a_removed_block_reverts_to_the_floor_with_a_notice(start, caplog):
     text, registry = f'{TELEGRAM}[agent]\nprovider = "Extra"\n[providers.extra]', Registry()
     registry.add("provider", "extra", "agent.providers.openai:BLOCK")
-    assert (await start(text, registry))[0].harness.agent.provider == "extra"
-    assert (await start(text))[0].harness.agent.provider == "none"
+    assert (await start(text, registry))[0].harness.agents[""].provider == "extra"
+    assert (await start(text))[0].harness.agents[""].provider == "none"
     assert '"extra" is no longer installed' in caplog.text
 
 

@@ -57,6 +57,7 @@ class Installation:
         launch = Launch(self.announced.append, clock=self.clock, **launch)
         gateway = await self._stack.enter_async_context(started(config, launch))
         self.core, self.running = gateway.core, asyncio.create_task(gateway.run())
+        self.handles = gateway.handles
         self._stack.push_async_callback(self._end_running)
 
     async def _end_running(self):

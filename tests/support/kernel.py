@@ -82,16 +82,21 @@ class ScriptedBlocks:
             raise reply
         return ModelReply(AssistantMessage(reply) if isinstance(reply, str) else reply, Usage(3, 2))
 
-    async def judge(self, agent, call, guest, approver):
-        if call.name not in agent.tools:
+    async def judge(self, state, call):
+        approver, guest, call = (
+            call.consent and call.consent.approver,
+            state.turn.guest,
+            call.request,
+        )
+        if call.name not in state.agent.tools:
             raise ToolError("no such tool")
         usual = "allow" if call.name == "look" and not guest else "ask"
         verdict = "deny" if approver in self.revoked else self.verdicts.get(call.name, usual)
         intent = Intent(self.title, call.arguments)
         return Ruling(verdict, "as scripted", intent, call.name == "look", PATIENCE)
 
-    async def run(self, agent, call):
-        self.runs.append(call)
+    async def run(self, state, call):
+        self.runs.append(call.request)
         await (self.hold.wait() if self.hold else asyncio.sleep(0))
         if isinstance(self.output, Exception):
             raise self.output
@@ -112,7 +117,9 @@ class Kernel:
         self.session = self.harness.create()
 
     def _harness(self, agent):
-        return Harness(self.store, agent, Drivers(self.blocks, self.secrets.mask, self.clock))
+        return Harness(
+            self.store, {"": agent}, Drivers(self.blocks, self.secrets.mask, self.clock, self.store)
+        )
 
     @property
     def state(self):
@@ -120,7 +127,7 @@ class Kernel:
 
     async def restart(self, **agent):
         await self.harness.close()
-        self.harness = self._harness(replace(self.harness.agent, **agent))
+        self.harness = self._harness(replace(self.harness.agents[""], **agent))
         await self.harness.start()
         await quiet()
         self.session = await self.harness.open(self.session.id)

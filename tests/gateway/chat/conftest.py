@@ -1,11 +1,12 @@
 """Every test in this folder runs on each platform, through its real client library."""
 
 import asyncio
+import math
 
 import pytest
 
 from channels.discord.client import Client
-from gateway.chat import courier
+from gateway.chat import courier, progress
 from gateway.chat.delivery import UNDELIVERED
 from tests.support.gateway import PATIENCE
 from turngate.testing.discord import DiscordSimulator
@@ -40,7 +41,11 @@ class Bot:
         await self.start(killable=killable)
 
     def texts(self, room):
-        return [post.text for post in self.chat.posts(room)]
+        """Less the progress message, which comes or not depending on the machine's speed."""
+        return [post.text for post in self.chat.posts(room) if not post.silent]
+
+    async def previews(self, room, text):
+        await self.chat.until(lambda: text in f"{self.chat.draft(room)} {self.texts(room)}")
 
     def count(self, room, text):
         return sum(shown.count(text) for shown in self.texts(room))
@@ -50,6 +55,20 @@ class Bot:
             return next((post for post in self.chat.posts(room) if text in post.text), None)
 
         return await self.chat.until(found)
+
+    async def command(self, room, typed, reply, **options):
+        before = self.count(room, reply)
+        await self.chat.say(room, typed, **options)
+        await self.chat.until(lambda: self.count(room, reply) > before)
+        return self.texts(room)[-1]
+
+    async def hold(self, room, text="slow", reply="at last"):
+        """Begin a turn whose reply waits for the event that is returned."""
+        asked, gate = len(self.model.requests), asyncio.Event()
+        self.model.script(Reply(reply, gate=gate))
+        await self.chat.say(room, text)
+        await self.heard(asked + 1)
+        return gate
 
     async def ask(self, room, text, *replies, **options):
         """Say something and wait for the last reply, or with none for the model's echo."""
@@ -94,6 +113,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 async def chat(platform, monkeypatch):
     monkeypatch.setattr(courier, "PREVIEW_INTERVAL", 0.01)
+    monkeypatch.setattr(progress, "PROGRESS_DELAY", math.inf)
     monkeypatch.setattr(Client, "before_identify_hook", lambda *_, **__: asyncio.sleep(0))
     async with SIMULATORS[platform]() as chat:
         yield chat

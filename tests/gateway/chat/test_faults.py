@@ -43,13 +43,13 @@ async def test_a_post_whose_response_is_lost_is_found_or_marked(bot, chat, room)
 async def test_a_failed_last_edit_leaves_one_whole_answer(bot, chat, fault):
     gate = asyncio.Event()
     bot.model.script(Reply("one two", chunks=2, gate=gate, gate_after=1))
-    await chat.say(chat.direct(), "go")
-    await bot.sees(chat.direct(), "one")
+    await chat.say(room := chat.thread(), "go")
+    await bot.previews(room, "one")
     chat.fail("edit", fault)
     gate.set()
-    await bot.sees(chat.direct(), "two")
+    await bot.sees(room, "two")
     await bot.settled()
-    assert bot.texts(chat.direct()) == ["one two"]
+    assert bot.texts(room) == ["one two"]
 
 
 async def test_an_answer_to_a_closed_conversation_is_kept_until_it_opens(bot, chat):

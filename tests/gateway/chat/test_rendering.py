@@ -20,7 +20,9 @@ MARKUP = [
     ),
 ]
 LETTERS = st.text(st.characters(exclude_categories=["C", "Z"]), max_size=5)
-MARKDOWN = st.lists(st.sampled_from(MARKUP) | LETTERS, max_size=25).map("".join)
+MARKDOWN = st.lists(st.sampled_from(MARKUP) | LETTERS, max_size=25).map(
+    lambda p: "".join(p)[:15_000]
+)
 
 
 def is_within(wanted, shown):

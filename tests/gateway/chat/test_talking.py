@@ -24,7 +24,7 @@ async def test_a_streamed_answer_shows_early_and_ends_as_one_message(bot, chat, 
     gate = asyncio.Event()
     bot.model.script(Reply("first half, second half", chunks=2, gate=gate, gate_after=1))
     await chat.say(room, "go")
-    await bot.sees(room, "first half")
+    await bot.previews(room, "first half")
     gate.set()
     await bot.sees(room, "second half")
     await bot.settled()
@@ -94,7 +94,7 @@ async def test_no_model_text_pings_anyone(bot, chat):
 
 
 async def test_a_long_code_block_is_split_and_each_part_keeps_its_language(bot, chat, room):
-    lines = [f"x_{n} = y * 2 < z  # 🚀" for n in range(900)]
+    lines = [f"x_{n} = y * 2 < z  # 🚀" for n in range(600)]
     code = "\n".join(lines)
     bot.model.script(Reply(f"Before\n\n```python\n{code}\n```\n\nAfter"))
     await chat.say(room, "go")

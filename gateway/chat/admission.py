@@ -1,0 +1,107 @@
+"""Decides which of a platform's messages are for the bot, and with what context."""
+
+import logging
+from dataclasses import replace
+from functools import lru_cache
+
+from gateway.chat.delivery import Delivery
+from gateway.chat.line import Line
+from gateway.chat.overheard import Overheard, Room
+from gateway.chat.pacer import Pacer
+from gateway.commands.said import Said
+from gateway.conversations import Binding, Conversations
+from gateway.core import Core
+from turngate.chat import Budget, Inbound
+from turngate.events import Needs
+from turngate.principals import Principal, Role
+
+STRANGERS_REMEMBERED = 1024
+# Messages a second, and in a burst. A guest's count in all conversations together.
+MEMBER_RATE, GUEST_RATE = (1, 60), (1 / 6, 20)
+WARNING_SECONDS = 10
+FLOODED = (
+    "You are writing faster than I take messages. I dropped that one, and will drop more without"
+    f" saying so for {WARNING_SECONDS} seconds. Wait a minute, then send them again."
+)
+
+log = logging.getLogger(__name__)
+
+
+class Admission:
+    def __init__(
+        self, core: Core, line: Line, conversations: Conversations, delivery: Delivery, pace: bool
+    ) -> None:
+        self.overheard = Overheard()
+        self._core, self._line = core, line
+        self._conversations, self._delivery = conversations, delivery
+        self._floods = Pacer(core.clock, pace)
+        self._note_stranger = lru_cache(STRANGERS_REMEMBERED)(self._log_stranger)
+
+    async def receive(self, message: Inbound) -> None:
+        sender, address = message.sender, message.address
+        is_person = sender.kind == "person"
+        if not is_person or self._core.roles.of(sender) == Role.STRANGER:
+            if is_person and (address.direct or message.mentioned):
+                self._note_stranger(self._core.clean(sender))
+            self._overhear(message)
+            return
+        conversation = self._conversations.get(address.id)
+        async with conversation.lock:
+            if conversation.is_latest(message):
+                return
+            binding = await conversation.binding()
+            if not await self._is_for_us(message, binding):
+                self._overhear(message)
+            elif not message.edited:
+                said = self._said(message, binding)
+                if await self._delivery.accept(conversation, said) and not said.is_aside:
+                    self.overheard.answered(message)
+            elif binding:
+                await conversation.accept(Said.of(self._core, message))
+
+    async def _is_for_us(self, message: Inbound, binding: Binding | None) -> bool:
+        if message.address.direct or message.mentioned:
+            return True
+        if not binding:
+            return False
+        if message.album and message.album == self.overheard.room(message.address.id).album:
+            return True
+        session = await self._core.harness.open(binding.session_id)
+        listen = session.state.preferences.listen
+        return listen == "all" if listen else binding.dedicated
+
+    def _overhear(self, message: Inbound) -> None:
+        """A thread's first message is fetched if it is ever needed, since most never are."""
+        if not (message.address.direct or (message.opening and self._line.history)):
+            self.overheard.note(message)
+
+    def _said(self, message: Inbound, binding: Binding | None) -> Said:
+        shared, sender = not message.address.direct, message.sender
+        room = self.overheard.room(message.address.id) if shared else Room(whole=True)
+        must_read = not (room.whole or message.opening) and self._line.history is not None
+        needs = Needs(
+            message.attachments,
+            album=bool(message.album),
+            remarks_since=(binding.heard_at if binding else 0) if must_read else None,
+            name=shared and sender.name == sender.id and self._line.names is not None,
+        )
+        overheard = [] if must_read else [*room.remarks.values()]
+        said = Said.of(self._core, message, overheard, None if needs == Needs() else needs)
+        refusal = self._refusal(said)
+        return said if refusal is None else replace(said, refusal=refusal)
+
+    def _refusal(self, said: Said) -> str | None:
+        who = said.message.sender.id
+        here = f"{who}/{said.message.address.id}"
+        rate = Budget(who, *GUEST_RATE) if said.role == Role.GUEST else Budget(here, *MEMBER_RATE)
+        if self._floods.take_now([rate]):
+            return None
+        warning = Budget(f"warning/{rate.scope}", 1 / WARNING_SECONDS, 1)
+        return FLOODED if self._floods.take_now([warning]) else ""
+
+    def _log_stranger(self, who: Principal) -> None:
+        log.warning(
+            "%s: ignored %s, whose id is %s. To admit them, restart with --owner %s:%s, or add the"
+            " id to `owners` or `allow` under [channels.%s].",
+            *(who.issuer, who.name, who.id, who.issuer, who.id, who.issuer),
+        )
