@@ -4,7 +4,6 @@ import asyncio
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 from weakref import WeakSet
 
 import aiohttp
@@ -14,9 +13,11 @@ from yarl import URL
 from agent.providers.draft import Draft, Text
 from agent.providers.failures import BAD_URL, Failure, Kind, retry_after
 from agent.providers.history import Json
-from agent.providers.settings import HttpSettings, is_http
+from agent.providers.settings import HttpSettings
 from agent.providers.sse import EventParser
+from turngate.blocks import SetupError
 from turngate.providers import ModelReply, OnDelta, ProviderError
+from turngate.proxies import proxy_for
 from turngate.tools import MASK
 
 CONNECT_SECONDS = 30
@@ -27,7 +28,6 @@ MAX_QUOTE_CHARS = 300
 MIN_SECRET_CHARS = 4  # masking a stand-in key such as "x" would only garble the text
 
 NO_KEY = "There is no API key. Set `{variable}` and restart, or set `api_key` under {table}."
-BAD_PROXY = "Only an HTTP proxy can be used. Check `HTTPS_PROXY`, `HTTP_PROXY` and `ALL_PROXY`."
 BROKE_OFF = "The model's reply broke off."
 # What reading JSON of the wrong shape raises.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -153,14 +153,12 @@ class Endpoint:
         )
 
     def _proxy(self) -> URL | None:
-        """Found once, as aiohttp's `trust_env` would cost a thread hop in every request."""
-        proxies = getproxies()
-        address = proxies.get(self._url.scheme) or proxies.get("all")
-        if not address or proxy_bypass(self.host):
+        try:
+            address = proxy_for(str(self._url))
+        except SetupError as error:
+            raise self._error("setup", str(error)) from None
+        if not address:
             return None
-        address = address if "://" in address else f"http://{address}"
-        if not is_http(address):
-            raise self._error("setup", BAD_PROXY)
         self._secrets |= _credentials(URL(address))
         return URL(address)
 
