@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from agent.providers import history
 from agent.providers.draft import Draft, Stop, tokens
 from agent.providers.endpoint import Api, Endpoint
 from agent.providers.failures import Failure
+from agent.providers.files import PDF, FileFallback, attached
 from agent.providers.history import Json
+from agent.providers.payload import Base64
 from agent.providers.settings import HttpSettings
 from turngate.blocks import Block, setting
-from turngate.messages import AssistantMessage, Message, Reasoning, ToolResult, Usage, UserMessage
+from turngate.messages import AssistantMessage, File, Reasoning, ToolResult, Usage, UserMessage
 from turngate.providers import ModelReply, ModelRequest, OnDelta, ProviderError
 
 VERSION = {"anthropic-version": "2026-10-21"}
@@ -45,8 +46,12 @@ class AnthropicProvider:
 
     def __init__(self, settings: Settings) -> None:
         self._endpoint = Endpoint(API, settings)
+        self._files = FileFallback(self._ask)
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta) -> ModelReply:
+        return await self._files.complete(request, on_delta)
+
+    async def _ask(self, request: ModelRequest, on_delta: OnDelta) -> ModelReply:
         try:
             return await self._endpoint.complete(_body(request), _Draft(), on_delta)
         except ProviderError as error:
@@ -66,7 +71,7 @@ def _body(request: ModelRequest) -> Json:
     body: Json = {
         "model": request.model,
         "max_tokens": request.max_output_tokens or DEFAULT_MAX_TOKENS,
-        "messages": _turns(request.messages),
+        "messages": _turns(request),
         "stream": True,
     }
     if not history.is_blank(request.instructions):
@@ -79,12 +84,13 @@ def _body(request: ModelRequest) -> Json:
     return body
 
 
-def _turns(messages: Sequence[Message]) -> list[Json]:
+def _turns(request: ModelRequest) -> list[Json]:
     """Turns must alternate, and the first and the last must be the user's."""
     turns: list[Json] = [{"role": "user", "content": []}]
-    for message in messages:
+    for message in request.messages:
         if isinstance(message, UserMessage):
-            role, blocks = "user", [_text(history.user_text(message.text))]
+            files = [_file(file, data) for file, data in attached(message, request)]
+            role, blocks = "user", [*files, _text(history.user_text(message.text))]
         elif isinstance(message, ToolResult):
             role, blocks = "user", [_result(message)]
         else:
@@ -103,6 +109,11 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
 
 def _text(text: str) -> Json:
     return {"type": "text", "text": text}
+
+
+def _file(file: File, data: bytes) -> Json:
+    source = {"type": "base64", "media_type": file.media_type, "data": Base64(data)}
+    return {"type": "document" if file.media_type == PDF else "image", "source": source}
 
 
 def _result(result: ToolResult) -> Json:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from weakref import WeakSet
 
 import aiohttp
-from pydantic_core import to_json
 from yarl import URL
 
 from agent.providers.draft import Draft, Text
 from agent.providers.failures import BAD_URL, Failure, Kind, retry_after
 from agent.providers.history import Json
+from agent.providers.payload import encode
 from agent.providers.settings import HttpSettings
 from agent.providers.sse import EventParser
 from turngate.blocks import SetupError
@@ -96,10 +96,11 @@ class Endpoint:
         self, body: Json, draft: Draft, on_delta: OnDelta, deadline: asyncio.Timeout
     ) -> None:
         self._session = self._session or self._open()
-        payload = to_json(body, fallback=dict, inf_nan_mode="null")  # a schema is any Mapping
+        payload, length = encode(body)
+        headers = {**self._headers, "Content-Length": str(length)}
         # The key goes on the request: a session's own headers are also shown to its proxy.
         response = await self._session.post(
-            self._url, data=payload, headers=self._headers, allow_redirects=False
+            self._url, data=payload, headers=headers, allow_redirects=False
         )
         try:
             await _require_stream(response)

@@ -14,6 +14,7 @@ TOO_LONG = "This conversation is too long for the model. Start a fresh one with 
 NO_CREDIT = "The model's account is out of credit or quota. Check its billing and limits."
 BAD_KEY = "The model's server refused the API key. Set `{variable}`, or `api_key` under {table}."
 BAD_URL = "Check `base_url` under {table}."
+CRASHED = "The model's server failed with status 500."
 
 # Servers disagree on the status of these, so their words decide. The first match wins.
 BY_WORDS: list[tuple[str, Kind, str]] = [
@@ -26,6 +27,7 @@ BY_WORDS: list[tuple[str, Kind, str]] = [
         "request",
         TOO_LONG,
     ),
+    (r"image input|image_url", "request", "The model's server refused an image."),
     (
         r"tools with reasoning_effort are not supported",
         "setup",
@@ -48,6 +50,7 @@ BY_STATUS: dict[int, tuple[Kind, str]] = {
     409: ("transient", "The model's server is busy."),
     413: ("request", TOO_LONG),
     429: ("transient", "The model's rate limit was reached."),
+    500: ("transient", CRASHED),
     529: ("transient", "The model is overloaded."),
 }
 # An error inside a stream has no status of its own.

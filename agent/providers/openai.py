@@ -7,10 +7,12 @@ from agent.providers import history
 from agent.providers.draft import Draft, Stop, tokens
 from agent.providers.endpoint import Api, Endpoint
 from agent.providers.failures import Failure
+from agent.providers.files import PDF, FileFallback, attached
 from agent.providers.history import Json
+from agent.providers.payload import Base64
 from agent.providers.settings import HttpSettings
 from turngate.blocks import Block, setting
-from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage, UserMessage
+from turngate.messages import AssistantMessage, File, ToolCall, ToolResult, Usage, UserMessage
 from turngate.providers import ModelReply, ModelRequest, OnDelta
 from turngate.tools import ToolSpec
 
@@ -38,8 +40,12 @@ class OpenAIProvider:
         self._endpoint = Endpoint(API, settings)
         self._effort = settings.reasoning_effort
         self._server = f"{API.name}@{self._endpoint.host}"
+        self._files = FileFallback(self._ask)
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta) -> ModelReply:
+        return await self._files.complete(request, on_delta)
+
+    async def _ask(self, request: ModelRequest, on_delta: OnDelta) -> ModelReply:
         body: Json = {
             "model": request.model,
             "messages": _messages(request, self._server),
@@ -67,7 +73,7 @@ def _messages(request: ModelRequest, server: str) -> list[Json]:
     messages: list[Json] = []
     for message in request.messages:
         if isinstance(message, UserMessage):
-            messages.append({"role": "user", "content": history.user_text(message.text)})
+            messages.append({"role": "user", "content": _content(message, request)})
         elif isinstance(message, ToolResult):
             text = history.result_text(message)
             messages.append({"role": "tool", "tool_call_id": message.call_id, "content": text})
@@ -79,6 +85,20 @@ def _messages(request: ModelRequest, server: str) -> list[Json]:
     if history.is_blank(request.instructions):
         return messages
     return [{"role": "system", "content": request.instructions}, *messages]
+
+
+def _content(message: UserMessage, request: ModelRequest) -> str | list[Json]:
+    """A plain string where it can be, since some servers take nothing else."""
+    text = history.user_text(message.text)
+    files = [_file(file, data) for file, data in attached(message, request)]
+    return [*files, {"type": "text", "text": text}] if files else text
+
+
+def _file(file: File, data: bytes) -> Json:
+    url = Base64(data, f"data:{file.media_type};base64,")
+    if file.media_type == PDF:
+        return {"type": "file", "file": {"filename": file.name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _calling(message: AssistantMessage, server: str) -> Json:

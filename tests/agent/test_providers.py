@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from collections.abc import Iterator
 from functools import cache
 from types import MappingProxyType
@@ -13,8 +14,16 @@ from hypothesis import strategies as st
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 from pydantic import TypeAdapter
 
-from agent.providers import anthropic, none, openai
-from turngate.messages import AssistantMessage, Reasoning, ToolCall, ToolResult, Usage, UserMessage
+from agent.providers import anthropic, files, none, openai, payload
+from turngate.messages import (
+    AssistantMessage,
+    File,
+    Reasoning,
+    ToolCall,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
 from turngate.providers import ModelRequest, ProviderError
 from turngate.testing.model import ModelSimulator, Reply
 from turngate.tools import ToolSpec
@@ -356,3 +365,114 @@ async def test_thinking_whose_signature_no_longer_holds_is_left_out(provider, mo
     await ask(provider, [HELLO, stale, HELLO])
     assert len(model.violations) == 1
     assert model.requests[0].messages[1] == ("assistant", "Hi.")
+
+
+BLOBS = {word: word.encode() for word in ("good", "bad", "later")}
+NOT_SHOWN = "could not be shown"
+
+
+def picture(digest):
+    return UserMessage("look", (File(f"{digest}.png", "image/png", digest),))
+
+
+async def show(provider, *digests, **changes):
+    return await ask(provider, [picture(digest) for digest in digests], blobs=BLOBS, **changes)
+
+
+def seen(requests):
+    return [[data.decode() for _, data in request.files] for request in requests]
+
+
+def refusing_the_bad(**error):
+    return lambda request: Reply(**error) if "bad" in seen([request])[0] else Reply("fine")
+
+
+@pytest.mark.parametrize("media_type", [*sorted(files.IMAGE_TYPES), files.PDF])
+async def test_images_and_pdfs_reach_the_model(name, provider, model, media_type):
+    message = UserMessage("look", (File("é", media_type, "good"), File("b", media_type, "later")))
+    await ask(provider, [message], blobs=BLOBS)
+    [request] = model.requests
+    assert request.files == [(media_type, b"good"), (media_type, b"later")]
+    assert request.messages == [("user", "look")]
+    assert_fits_the_sdk(name, request.body)
+
+
+@pytest.mark.parametrize("size", [1, payload.PIECE_BYTES, 20 * 2**20])
+async def test_a_file_of_any_size_arrives_whole(provider, model, size):
+    data = random.Random(0).randbytes(size)
+    await ask(provider, [picture("a"), picture("b")], blobs={"a": data, "b": b"b"})
+    assert model.requests[0].files == [("image/png", data), ("image/png", b"b")]
+
+
+async def test_other_tasks_run_between_the_pieces_of_a_file():
+    pieces, _ = payload.encode({"data": payload.Base64(bytes(3 * payload.PIECE_BYTES))})
+    turns = []
+    async for _ in pieces:
+        asyncio.get_running_loop().call_soon(turns.append, 1)
+    assert len(turns) > 3
+
+
+async def test_a_file_with_no_blob_or_of_another_type_is_left_out(provider, model):
+    message = UserMessage("look", (File("a", "image/png", "gone"), File("b", "image/bmp", "good")))
+    await ask(provider, [message], blobs=BLOBS)
+    assert (model.requests[0].messages, model.requests[0].files) == ([("user", "look")], [])
+
+
+async def test_a_text_only_model_is_told_of_a_file_and_offered_it_only_once(provider, model):
+    model.takes_files = False
+    for _ in range(2):
+        reply = await show(provider, "good")
+        assert f"{NOT_SHOWN} good.png" in reply.message.text
+    assert (len(model.declined), model.violations) == (1, [])
+    model.takes_files = True
+    await show(provider, "good", model="another")
+    assert seen(model.requests) == [[], [], ["good"]]
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (400, "Could not process image"),
+        (413, ""),
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported by this server"),
+    ],
+)
+async def test_a_bad_image_costs_neither_earlier_nor_later_ones(provider, model, status, message):
+    model.respond = refusing_the_bad(status=status, message=message)
+    await show(provider, "good", "bad")
+    assert seen(model.requests)[-1] == ["good"]
+    model.requests.clear()
+    await show(provider, "good", "bad", "later")
+    assert seen(model.requests) == [["good", "later"]]
+    assert [NOT_SHOWN in text for _, text in model.requests[0].messages] == [False, True, False]
+
+
+async def test_a_new_image_gets_past_a_bad_one_from_before_a_restart(provider, model):
+    model.respond = refusing_the_bad(status=400)
+    await show(provider, "bad", "later")
+    assert seen(model.requests) == [["bad", "later"], ["later"]]
+
+
+async def test_a_server_that_keeps_crashing_on_a_file_is_asked_without_it(provider, model):
+    model.respond = refusing_the_bad(status=500)
+    for _ in range(files.SUSPECT_CRASHES - 1):
+        assert (await failure(provider, [picture("bad")], blobs=BLOBS)).kind == "transient"
+    assert (await show(provider, "bad")).message.text == "fine"
+
+
+@pytest.mark.parametrize("statuses", [[429], [401], [500], [400, 400], [400, 529]])
+async def test_a_failure_with_another_cause_is_not_held_against_a_file(provider, model, statuses):
+    for _ in range(files.SUSPECT_CRASHES):
+        model.script(*(Reply(status=status) for status in statuses))
+        await failure(provider, [picture("good")], blobs=BLOBS)
+        await show(provider, "good")
+        assert seen(model.requests)[-1] == ["good"]
+
+
+async def test_only_so_many_refusals_are_remembered(provider, model, monkeypatch):
+    monkeypatch.setattr(files, "MAX_REMEMBERED", 1)
+    model.takes_files = False
+    for digest in ("good", "later", "later", "good"):
+        await show(provider, digest)
+    assert seen(model.declined) == [["good"], ["later"], ["good"]]
