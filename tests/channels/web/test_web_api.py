@@ -128,3 +128,17 @@ async def test_stopping_cuts_off_open_streams(site, owner):
         await site.stop()
         with pytest.raises(aiohttp.ClientError):
             _ = [frame async for frame in stream]
+
+
+async def test_a_file_is_served_only_as_an_attachment(owner):
+    for text in ("<script>alert(1)</script>", "/export"):
+        await owner.say(text)
+    seen = await owner.frames(until=lambda frame: (frame.get("shown") or {}).get("file"))
+    response = await owner.request("GET", f"/api/files/{seen[-1]['shown']['file']['digest']}")
+    assert "alert(1)" in await response.text()
+    assert response.content_type == "application/octet-stream"
+    assert response.headers["Content-Disposition"] == "attachment"
+
+
+async def test_an_unknown_file_is_a_404(owner):
+    assert (await owner.request("GET", "/api/files/unknown")).status == 404

@@ -145,3 +145,30 @@ async def test_earlier_messages_are_a_click_away(site, owner, page, monkeypatch)
     await button(page, "Show earlier messages").click()
     await expect(log).to_contain_text("List the commands")
     await expect(log.get_by_text("Nothing is running")).to_have_count(1)
+
+
+async def test_a_file_is_saved_under_its_name_and_never_opened(site, model, chat):
+    (site.workspace / "page.html").write_text(markup := "<script>document.title = 'ran'</script>")
+    model.script(Reply(calls=[("send_file", {"path": "page.html"})]))
+    await say(chat, "send it")
+    async with chat.expect_download() as saving:
+        await button(chat, "Download page.html").click()
+    download = await saving.value
+    assert download.suggested_filename == "page.html"
+    assert (await download.path()).read_text() == markup
+    assert [page.url for page in chat.context.pages] == [str(site.url)]
+    await site.stop()
+    await button(chat, "Download page.html").click()
+    await expect(chat.get_by_text("Not downloaded")).to_be_visible()
+
+
+async def test_ten_long_choices_wrap_on_a_phone_and_one_answers(model, chat):
+    choices = [str(digit) * 75 for digit in range(10)]
+    model.script(Reply(calls=[("ask_user", {"question": "Which?", "choices": choices})]))
+    await chat.set_viewport_size({"width": 320, "height": 600})
+    await say(chat, "ask me")
+    await expect(button(chat, choices[-1])).to_be_visible()
+    assert await chat.locator(".card").evaluate("card => card.scrollWidth <= card.clientWidth")
+    await button(chat, choices[3]).click()
+    await model.until(lambda: len(model.requests) == 2)
+    assert choices[3] in model.requests[1].messages[-1][1]
