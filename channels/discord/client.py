@@ -1,20 +1,27 @@
 """discord.py's client, feeding the gateway's inbox."""
 
+import asyncio
 import logging
-import re
+from dataclasses import replace
 from typing import Any
 
 import discord
 import yarl
 from discord.gateway import DiscordWebSocket
 
-from turngate.chat import Address, Inbound, Inbox
-from turngate.principals import Principal
+from channels.discord import events, render
+from channels.discord.parts import clip
+from turngate.chat import Budget, ChatError, Inbound, Inbox
 
 INTENTS = discord.Intents(guilds=True, messages=True, message_content=True)
-WRITTEN = (discord.MessageType.default, discord.MessageType.reply)  # the rest are Discord's notes
 GUILD_WAIT = 0.5  # seconds without news of another server, after which all have arrived
-TITLE_CHARS = 60
+SILENCE_SECONDS = 60.0  # a socket is then taken for dead; heartbeats are answered every 41 s
+LOGINS = Budget("logins", 450 / 86_400, 50)  # Discord resets the token past 1,000 in a day
+REIDENTIFY_SECONDS = 5.0  # the Gateway allows one IDENTIFY in this time
+LOGIN_WAIT = 30.0  # on an open socket; the library gives up on one after 60 s
+ECHO_UNITS = 100
+
+log = logging.getLogger(__name__)
 
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # we make no calls
 logging.getLogger("discord.client").addFilter(
@@ -23,20 +30,35 @@ logging.getLogger("discord.client").addFilter(
 
 
 class Client(discord.Client):
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, proxy: str | None) -> None:
         super().__init__(
             intents=INTENTS,
+            proxy=proxy,
             max_messages=None,
             guild_ready_timeout=GUILD_WAIT,
+            heartbeat_timeout=SILENCE_SECONDS,
             max_ratelimit_timeout=30,
             allowed_mentions=discord.AllowedMentions.none(),
         )
         self._inbox = inbox
 
+    # The connection
+
     async def setup_hook(self) -> None:
         """Left alone, the library dials Discord's own socket whatever the API's address is."""
         _, url, _ = await self.http.get_bot_gateway()
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(url)
+        await self._inbox.spend(LOGINS)  # for the first IDENTIFY, while no socket has to wait
+
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        if initial:
+            return
+        await asyncio.sleep(REIDENTIFY_SECONDS)
+        try:
+            async with asyncio.timeout(LOGIN_WAIT):
+                await self._inbox.spend(LOGINS)
+        except TimeoutError:  # the next client will wait for as long as it takes
+            raise ChatError("there have been too many logins today", "unavailable") from None
 
     async def on_connect(self) -> None:
         self._inbox.connected(str(self.user))
@@ -47,51 +69,47 @@ class Client(discord.Client):
     async def on_disconnect(self) -> None:
         self._inbox.disconnected()
 
+    # What people do
+
     async def on_message(self, message: discord.Message) -> None:
         if inbound := await self.inbound(message):
             await self._inbox.receive(inbound)
 
+    async def on_raw_message_edit(self, update: discord.RawMessageUpdateEvent) -> None:
+        """A link's preview or a new thread also updates a message, but does not edit it."""
+        if update.message.edited_at and (inbound := await self.inbound(update.message)):
+            await self._inbox.receive(replace(inbound, edited=True))
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         """The one route to a press that does not depend on what the library remembers."""
+        data: Any = interaction.data
         if interaction.type == discord.InteractionType.component:
-            data: Any = interaction.data
-            if told := await self._inbox.press(data["custom_id"], _person(interaction.user)):
-                await interaction.response.send_message(told, ephemeral=True)
-            else:
-                await interaction.response.defer()
+            presser = events.person(interaction.user)
+            await _acknowledge(interaction, await self._inbox.press(data["custom_id"], presser))
+        elif interaction.type == discord.InteractionType.application_command:
+            await self._inbox.receive(command := events.command(interaction))
+            await _acknowledge(interaction, render.inline_code(clip(command.text, ECHO_UNITS)))
 
     async def place(self, channel_id: int) -> Any:
         return self.get_channel(channel_id) or await self.fetch_channel(channel_id)
 
     async def inbound(self, message: discord.Message) -> Inbound | None:
-        """None for what no person wrote."""
-        if message.author.bot or message.type not in WRITTEN:
-            return None
+        """None for our own messages and Discord's."""
         assert self.user
-        # The member list offers the bot and its role under one name, and people pick either.
-        role = message.guild.self_role if message.guild else None
-        names = rf"<@!?{self.user.id}>" + (rf"|<@&{role.id}>" if role else "")
-        replied = message.reference.resolved if message.reference else None
-        mentioned = re.search(names, message.content) is not None or (
-            isinstance(replied, discord.Message) and replied.author == self.user
-        )
-        text = re.sub(rf"^\s*({names})[,:]?|({names})\s*$", "", message.content)
-        for user in message.mentions:
-            text = re.sub(rf"<@!?{user.id}>", lambda _, name=user.display_name: f"@{name}", text)  # type: ignore[misc]
+        if message.author == self.user or message.type not in events.WRITTEN:
+            return None
         channel = message.channel
         if isinstance(channel, discord.PartialMessageable):
             channel = await self.place(channel.id)
-        if isinstance(channel, discord.TextChannel):  # its thread will have the message's id
-            title = " ".join(text.split())[:TITLE_CHARS] or "Conversation"
-            address = Address(str(message.id), parent=str(channel.id), title=title)
+        return events.inbound(message, channel, self.user.id)
+
+
+async def _acknowledge(interaction: discord.Interaction, told: str) -> None:
+    """In private, which also keeps it out of the history, where it could pass for a post."""
+    try:
+        if told:
+            await interaction.response.send_message(told, ephemeral=True)
         else:
-            address = Address(str(channel.id), isinstance(channel, discord.DMChannel))
-        sent_at = message.created_at.timestamp()
-        opens = address.id == str(message.id)  # a thread of ours, or a forum post
-        return Inbound(
-            address, str(message.id), _person(message.author), text, sent_at, mentioned, opens
-        )
-
-
-def _person(user: discord.User | discord.Member) -> Principal:
-    return Principal("discord", str(user.id), user.display_name)
+            await interaction.response.defer()
+    except discord.HTTPException as error:  # a late one still counts
+        log.info("discord: an interaction could not be answered: %s", error)

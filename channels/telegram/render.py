@@ -1,17 +1,18 @@
 """Plain text with entities. With no markup on the wire, nothing can fail to parse or break out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from turngate.chat import Outgoing, utf16_length
+from channels.telegram.api import Json
+from turngate.chat import Button, Outgoing, utf16_length
 from turngate.markdown import Passage, Span
 
 MAX_UNITS = 4096
 MAX_ENTITIES = 100  # Telegram drops the rest
+MAX_ROW_BUTTONS = 8
+ROW_CHARS = 32  # about what a phone shows across a row, whose buttons are equally wide
 USERNAME = re.compile(r"((?<![\w/.])@\w{3,})")  # pings unless it is code
-
-Json = dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -69,15 +70,37 @@ def weigh(passage: Passage) -> float:
 
 def render(message: Outgoing) -> Json:
     """The arguments that sending and editing share."""
+    arguments = words(message) | {"link_preview_options": {"is_disabled": True}}
+    if message.buttons:
+        arguments["reply_markup"] = {"inline_keyboard": _rows(message.buttons)}
+    return arguments
+
+
+def words(message: Outgoing) -> Json:
+    """The text and its entities, which is all that a draft takes."""
     text = _Text()
     if who := message.mention:
         text.write(who.name, {"type": "text_link", "url": f"tg://user?id={who.id}"})
     for passage in message.document:
         text.passage(passage)
-    arguments: Json = {"text": "".join(text.pieces), "link_preview_options": {"is_disabled": True}}
+    arguments: Json = {"text": "".join(text.pieces)}
     if text.entities:
         arguments["entities"] = sorted(text.entities, key=lambda e: (e["offset"], -e["length"]))
-    if message.buttons:
-        row = [{"text": button.label, "callback_data": button.id} for button in message.buttons]
-        arguments["reply_markup"] = {"inline_keyboard": [row]}
     return arguments
+
+
+def _rows(buttons: Sequence[Button]) -> list[list[Json]]:
+    """Telegram cuts a label short rather than wrap a row."""
+    rows: list[list[Json]] = []
+    for button in buttons:
+        key = {"text": button.label, "callback_data": button.id}
+        if rows and _fits([*rows[-1], key]):
+            rows[-1].append(key)
+        else:
+            rows.append([key])
+    return rows
+
+
+def _fits(row: list[Json]) -> bool:
+    widest = max(len(key["text"]) for key in row)
+    return len(row) <= MAX_ROW_BUTTONS and len(row) * widest <= ROW_CHARS

@@ -142,7 +142,7 @@ async def test_an_edit_pings_unless_it_too_restricts_mentions(sim, channel):
         suppress_embeds=True,
     )
     (post,) = sim.posts()
-    assert (post.text, post.code) == ("Hi @owner @everyone\n\nx = 1", [("py", "x = 1")])
+    assert (post.text, post.code) == ("Hi @owner @everyone\nx = 1", [("py", "x = 1")])
     assert (post.pings, post.previews_links) == ({owner}, False)
     await message.edit(content="@everyone")
     assert (post.pings, post.previews_links, post.edits) == ({owner, "everyone"}, True, 1)
@@ -228,3 +228,35 @@ async def test_headers_count_down_to_a_429(sim):
         responses = [await http.post(url, json={"content": "hi"}) for _ in range(6)]
     assert [response.headers["X-RateLimit-Remaining"] for response in responses] == list("432100")
     assert responses[-1].status == 429
+
+
+@pytest.mark.parametrize("command", [{"name": "Stop"}, {"description": "x" * 101}])
+async def test_a_bad_command_is_refused_and_noted(sim, client, command):
+    menu = [{"name": "stop", "description": "Stop"} | command]
+    with pytest.raises(discord.HTTPException, match="400"):
+        await client.http.bulk_upsert_global_commands(client.application_id, menu)
+    assert (len(sim.violations), sim.commands) == (1, [])
+
+
+async def test_an_archived_thread_takes_no_edit_until_a_post_reopens_it(sim, client):
+    root = await heard(client, "message", sim.say(room := sim.thread(), "hello"))
+    thread = await root.create_thread(name="hello")
+    message = await thread.send("one")
+    await sim.archive(room)
+    with pytest.raises(discord.HTTPException, match="50083"):
+        await message.edit(content="two")
+    await thread.send("three")
+    await message.edit(content="two")
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("**a.**b :smile:", "a.b 😄"),
+        ("https://example.com/a\\_b", "https://example.com/a\\_b"),
+        ("[a\\*b](https://example.com)", "a\\*b"),
+    ],
+)
+async def test_markup_is_read_as_discord_reads_it(sim, channel, source, text):
+    await channel.send(source)
+    assert sim.posts()[0].text == text

@@ -202,3 +202,23 @@ async def test_sends_and_edits_share_a_chats_budget(telegram, bot):
         await message.edit_text("4")
     await bot.send_message(telegram.direct("teammate").channel, "another chat")
     assert (telegram.throttled, telegram.violations) == (1, [])
+
+
+@pytest.mark.parametrize(("place", "draft_id"), [("lobby", 1), ("direct", 0)])
+async def test_a_draft_needs_a_private_chat_and_an_id(telegram, bot, place, draft_id):
+    with pytest.raises(BadRequest):
+        await bot.send_message_draft(int(getattr(telegram, place)().channel), draft_id, "One")
+    assert len(telegram.violations) == 1
+
+
+async def test_only_a_draft_that_offers_it_can_be_stopped(telegram, bot):
+    await bot.send_message_draft(int(telegram.direct().channel), 1, "One")
+    with pytest.raises(LookupError):
+        await telegram.stop_generating(telegram.direct())
+
+
+async def test_a_file_past_the_limit_is_announced_but_not_served(telegram, bot):
+    await telegram.say(telegram.direct(), "", files={"big": bytes(20 * 2**20 + 1)})
+    (update,) = await bot.get_updates()
+    with pytest.raises(BadRequest, match="too big"):
+        await update.message.document.get_file()

@@ -7,9 +7,8 @@ counts UTF-16 units, the strictest reading.
 import re
 from collections.abc import Callable
 
-from markdown_it import MarkdownIt
-
-from turngate.testing.chat import Content, Json, Refusal, json_reply, resolve_markdown, utf16_length
+from turngate.testing.chat import Content, Json, Refusal, json_reply, utf16_length
+from turngate.testing.discord.markup import Reader
 
 MAX_CONTENT = 2000
 MAX_ROWS = 5
@@ -24,14 +23,8 @@ COMMAND_NAME = re.compile(r"[-_a-z0-9]{1,32}")
 ACTION_ROW, BUTTON = 1, 2  # component types
 SUPPRESS_EMBEDS, EPHEMERAL, SUPPRESS_NOTIFICATIONS = 1 << 2, 1 << 6, 1 << 12  # message flags
 
-# Discord's Markdown has no tables, HTML, entities or indented code, and a fence ends at the next
-# three backticks wherever they stand.
-MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
-MARKDOWN.disable(["code", "fence", "entity", "hr", "lheading", "image", "reference"])
-FENCE = re.compile(r"(?<!\\)```(?:([\w+#.-]+)\n)?\n*(.+?)\n*```", re.DOTALL)
 USER = re.compile(r"<@!?(\d+)>")
 ROLE = re.compile(r"<@&(\d+)>")
-SUBTEXT = re.compile(r"^-# ", re.MULTILINE)
 
 
 def refuse(status: int, code: int, message: str, *, violation: bool = True) -> Refusal:
@@ -64,17 +57,8 @@ def read_content(body: Json, user_name: Callable[[str], str | None]) -> Content:
     content.pings = _pings(source, body.get("allowed_mentions"))
     content.previews_links = not (body.get("flags") or 0) & SUPPRESS_EMBEDS
     content.silent = bool((body.get("flags") or 0) & SUPPRESS_NOTIFICATIONS)
-
-    def prose(text: str) -> str:
-        named = USER.sub(lambda mention: f"@{user_name(mention[1]) or 'unknown-user'}", text)
-        return resolve_markdown(MARKDOWN, SUBTEXT.sub("", named), content.code)
-
-    first, *rest = FENCE.split(source)
-    parts = [prose(first)]
-    for language, code, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        content.code.append((language or "", code))
-        parts += [code, prose(after)]
-    content.text = "\n\n".join(filter(None, parts))
+    reader = Reader(user_name)
+    content.text, content.code = reader.read(source), reader.code
     return content
 
 
