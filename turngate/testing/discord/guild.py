@@ -56,8 +56,7 @@ class DiscordGuild(DiscordGateway):
 
     async def command(self, room: Room, name: str, text: str = "") -> None:
         """A thread that has no message yet is no place to type in, so its channel stands in."""
-        if name not in self._menu:
-            raise LookupError(f"the menu has no {name!r}, only {self.commands}")
+        await self.until(lambda: name in self.commands)  # the bot may still be registering it
         data: Json = {"id": self._menu[name]["id"], "name": name, "type": 1}
         if text:
             option = self._menu[name]["options"][0]["name"]

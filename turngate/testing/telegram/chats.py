@@ -99,8 +99,7 @@ class TelegramChats(ChatSimulator):
         self._enqueue(f"edit-{self._instant()}", "edited_message", message)
 
     async def command(self, room: Room, name: str, text: str = "") -> None:
-        if name not in self.commands:
-            raise LookupError(f"the menu has no {name!r}, only {self.commands}")
+        await self.until(lambda: name in self.commands)  # the bot may still be registering it
         await self.say(room, f"/{name} {text}".strip())
 
     async def forward(self, room: Room, text: str, *, author: str) -> str:
