@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from session.prompts import STOPPED, user_message
 from session.state import Approval, Call, Consent, Input, State, Turn
 from turngate import events as e
 from turngate.events import Event
-from turngate.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage, UserMessage
 
 MAX_UNDO = 20  # turns
 FORKED = "Cancelled: the session was forked before this call had a result."
@@ -135,7 +135,11 @@ def _requested(state: State, event: Event[e.ModelRequested]) -> State:
 
 
 def _replied(state: State, event: Event[e.ModelReplied]) -> State:
-    state = replace(state, usage=state.usage + event.fact.usage)
+    def plus(spent: Mapping[str, Usage]) -> Mapping[str, Usage]:
+        return {**spent, event.fact.model: spent.get(event.fact.model, Usage()) + event.fact.usage}
+
+    turn = _turn(state)
+    state = replace(state, spent=plus(state.spent), turn=replace(turn, spent=plus(turn.spent)))
     return _propose(state, event.fact.message, event.id)
 
 

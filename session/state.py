@@ -1,11 +1,12 @@
 """What a session knows: the fold of its events, never edited."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from session.context import Context
 from turngate.agents import Agent
-from turngate.events import ApprovalRequested, InputReceived, Preferences
+from turngate.events import ApprovalRequested, Grant, InputReceived, Preferences
 from turngate.messages import ToolCall, ToolResult, Usage
 from turngate.principals import Principal
 
@@ -56,6 +57,8 @@ class Turn:
     start: int  # the length of the context before it
     request: str | None = None  # the ModelRequested event that has no reply yet
     attempt: int = 0
+    spent: Mapping[str, Usage] = field(default_factory=dict)  # by model
+    extended: int = 0  # times that its budget was
     calls: tuple[Call, ...] = ()  # those of the latest reply, until all have finished
 
     @property
@@ -91,8 +94,14 @@ class State:
     turn: Turn | None = None
     approvals: tuple[Approval, ...] = ()  # open ones
     doubted: frozenset[str] = frozenset()  # fingerprints of calls whose outcome is unknown
-    usage: Usage = field(default_factory=Usage)
+    grants: tuple[Grant, ...] = ()
+    spent: Mapping[str, Usage] = field(default_factory=dict)  # by model
+    extended: int = 0  # times that its budget was
     successor: str | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return sum(self.spent.values(), Usage())
 
     @property
     def idle(self) -> bool:

@@ -131,8 +131,9 @@ def stop(tx: Transaction) -> None:
 
 
 def replied(tx: Transaction, reply: ModelReply) -> None:
+    model = f"{tx.state.agent.provider}/{tx.state.agent.model}"
     calls = (replace(c, id=_call_id(tx.state, n)) for n, c in enumerate(reply.message.calls))
-    tx.add(e.ModelReplied(replace(reply.message, calls=tuple(calls)), reply.usage))
+    tx.add(e.ModelReplied(replace(reply.message, calls=tuple(calls)), reply.usage, model))
 
 
 def judged(tx: Transaction, call: Call, ruling: Ruling) -> None:

@@ -145,6 +145,7 @@ class ModelRequested:
 class ModelReplied:
     message: AssistantMessage
     usage: Usage
+    model: str = ""  # "provider/model"
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,17 +154,51 @@ class CallJudged:
     verdict: Verdict
     reason: str
     idempotent: bool = False
+    tool: str = ""
+    summary: str = ""  # of what it would do, masked and cut short
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """Consent given ahead, for the calls of one tool that match a pattern."""
+
+    tool: str
+    kind: str  # how `pattern` is read
+    pattern: str
+    workspace: str
+    description: str  # plain text that says exactly what it covers
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Who decides an approval, and what else they may give."""
+
+    reason: str = ""
+    place: str = ""  # where the call would run
+    approvers: tuple[str, ...] = ()  # people or accounts; with none, anyone who may approve
+    count: int = 1  # of different people
+    owners_only: bool = False
+    grants: tuple[Grant, ...] = ()  # what "Allow for session" and "Always" would give
 
 
 @dataclass(frozen=True, slots=True)
 class ApprovalRequested:
     approval_id: str
-    subject: str  # the id of a call, or of a held input
+    subject: str  # the id of a call or of a held input, or "budget:" and a scope
     title: str
     detail: str
     language: str
     expires_at: float
     choices: tuple[str, ...] = ()  # it is a question, to be answered rather than allowed
+    terms: Terms = Terms()
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalEndorsed:
+    """The event's principal allows it, but more people must."""
+
+    approval_id: str
+    missing: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,7 +207,24 @@ class ApprovalSettled:
 
     approval_id: str
     decision: Decision
-    answer: str = ""
+    answer: str = ""  # the choice, or a denier's note
+    granted: Literal["", "session", "always"] = ""
+
+
+@dataclass(frozen=True, slots=True)
+class GrantsChanged:
+    """For the session, or with `standing` for all sessions."""
+
+    given: tuple[Grant, ...] = ()
+    revoked: tuple[Grant, ...] = ()
+    standing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetExtended:
+    """One more whole allowance, for the present turn, session, person or day."""
+
+    scope: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,7 +287,10 @@ Fact = (
     | ModelReplied
     | CallJudged
     | ApprovalRequested
+    | ApprovalEndorsed
     | ApprovalSettled
+    | GrantsChanged
+    | BudgetExtended
     | ToolStarted
     | ToolInterrupted
     | ToolFinished

@@ -31,6 +31,9 @@ class Intent:
     detail: str = ""
     language: str = ""  # of `detail`, for highlighting
     reads: Path | None = None  # set only by a call that does nothing but read this file or folder
+    writes: Path | None = None  # likewise, by one that only writes this file
+    command: str = ""  # the shell code that it runs, in the workspace's root
+    secrets: tuple[str, ...] = ()  # the names of those that it borrows
     choices: tuple[str, ...] = ()  # it is a question: the answer is its result, and nothing runs
 
 

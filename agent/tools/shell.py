@@ -29,7 +29,7 @@ class Shell(Arguments):
 
 def _intent(call: Shell, workspace: Workspace) -> Intent:
     limit = "" if call.timeout == DEFAULT_SECONDS else f" for up to {call.timeout} s"
-    return Intent(f"Run a command{limit}", call.command, "sh")
+    return Intent(f"Run a command{limit}", call.command, "sh", command=call.command)
 
 
 async def _perform(call: Shell, context: ToolContext) -> str:

@@ -39,19 +39,20 @@ class Admission:
 
     async def receive(self, message: Inbound) -> None:
         sender, address = message.sender, message.address
-        is_person = sender.kind == "person"
-        if not is_person or self._core.roles.of(sender) == Role.STRANGER:
-            if is_person and (address.direct or message.mentioned):
-                self._note_stranger(self._core.clean(sender))
-            self._overhear(message)
-            return
+        if message.opening and not (address.direct or message.mentioned) and self._line.history:
+            return  # as most of a channel is; it can be fetched if its thread ever calls us in
         conversation = self._conversations.get(address.id)
         async with conversation.lock:
             if conversation.is_latest(message):
                 return
+            if sender.kind != "person" or self._core.roles.of(sender) == Role.STRANGER:
+                if sender.kind == "person" and (address.direct or message.mentioned):
+                    self._note_stranger(self._core.clean(sender))
+                self.overheard.note(message)
+                return
             binding = await conversation.binding()
             if not await self._is_for_us(message, binding):
-                self._overhear(message)
+                self.overheard.note(message)
             elif not message.edited:
                 said = self._said(message, binding)
                 if await self._delivery.accept(conversation, said) and not said.is_aside:
@@ -69,11 +70,6 @@ class Admission:
         session = await self._core.harness.open(binding.session_id)
         listen = session.state.preferences.listen
         return listen == "all" if listen else binding.dedicated
-
-    def _overhear(self, message: Inbound) -> None:
-        """A thread's first message is fetched if it is ever needed, since most never are."""
-        if not (message.address.direct or (message.opening and self._line.history)):
-            self.overheard.note(message)
 
     def _said(self, message: Inbound, binding: Binding | None) -> Said:
         shared, sender = not message.address.direct, message.sender

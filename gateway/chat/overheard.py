@@ -27,8 +27,10 @@ class Overheard:
         return room
 
     def note(self, message: Inbound) -> None:
+        if message.address.direct or not message.text:
+            return
         room = self.room(message.address.id)
-        if message.text and (message.id in room.remarks or not message.edited):
+        if message.id in room.remarks or not message.edited:
             room.remarks[message.id] = Remark(message.sender.name, message.text)
             kept = recent([*room.remarks.values()])
             room.remarks = dict(zip([*room.remarks][-len(kept) :], kept, strict=True))

@@ -5,7 +5,6 @@ import math
 
 import pytest
 
-from channels.discord.client import Client
 from gateway.chat import courier, progress
 from gateway.chat.delivery import UNDELIVERED
 from tests.support.gateway import PATIENCE
@@ -45,7 +44,7 @@ class Bot:
         return [post.text for post in self.chat.posts(room) if not post.silent]
 
     async def previews(self, room, text):
-        await self.chat.until(lambda: text in f"{self.chat.draft(room)} {self.texts(room)}")
+        await self.chat.until(lambda: text in " ".join([self.chat.draft(room) or "", *self.texts(room)]))
 
     def count(self, room, text):
         return sum(shown.count(text) for shown in self.texts(room))
@@ -114,7 +113,7 @@ def pytest_generate_tests(metafunc):
 async def chat(platform, monkeypatch):
     monkeypatch.setattr(courier, "PREVIEW_INTERVAL", 0.01)
     monkeypatch.setattr(progress, "PROGRESS_DELAY", math.inf)
-    monkeypatch.setattr(Client, "before_identify_hook", lambda *_, **__: asyncio.sleep(0))
+    monkeypatch.setattr("channels.discord.client.REIDENTIFY_SECONDS", 0)
     async with SIMULATORS[platform]() as chat:
         yield chat
     assert not chat.violations

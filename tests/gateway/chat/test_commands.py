@@ -100,6 +100,7 @@ async def test_pause_holds_the_next_step_across_a_restart_until_continue(bot, ch
     card = await bot.propose(room := chat.direct())
     await bot.command(room, "/pause", "Paused")
     await chat.press(card, "Allow")
+    await bot.sees(room, "Allowed by")
     await bot.command(room, "and this", "I am paused")
     await bot.restart()
     await bot.command(room, "/undo", "I am busy")
