@@ -10,11 +10,18 @@ from typing import Any
 from platformdirs import user_config_path, user_data_path
 
 from config.secrets import Secrets
-from config.settings import AgentSettings, ApprovalSettings, NamedAgentSettings, StoreSettings
+from config.settings import (
+    AgentSettings,
+    ApprovalSettings,
+    NamedAgentSettings,
+    RuleTable,
+    StoreSettings,
+)
 from config.tables import Reader
 from turngate.blocks import SetupError
 
 MAX_BYTES = 2**20
+RAW = ("audit", "budgets", "isolation", "lend")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,13 @@ class Config:
     store: StoreSettings
     providers: dict[str, Any]  # tables that their blocks read
     channels: dict[str, Any]
+    people: dict[str, Any]
+    audit: dict[str, Any]
+    budgets: dict[str, Any]
+    isolation: dict[str, Any]
+    lend: dict[str, Any]
+    rules: list[RuleTable]
+    paths: tuple[Path, ...]  # every file that is or would be read, which tools must not touch
 
     @property
     def state(self) -> Path:
@@ -44,7 +58,11 @@ def load(path: Path | None, environ: Mapping[str, str], secrets: Secrets) -> Con
     found = required or path.exists()
     reader = Reader(str(path) if found else "", environ, secrets)
     top = _parse(path) if found else {}
-    reader.check_keys("", top, ("agent", "agents", "approvals", "store", "providers", "channels"))
+    reader.check_keys(
+        "",
+        top,
+        ("agent", "agents", "approvals", "store", "providers", "channels", "people", "rules", *RAW),
+    )
     home = Path(environ.get("TURNGATE_HOME") or user_data_path("turngate")).expanduser()
     return Config(
         path.absolute(),
@@ -55,6 +73,13 @@ def load(path: Path | None, environ: Mapping[str, str], secrets: Secrets) -> Con
         reader.read(StoreSettings, "store", top.get("store", {})),
         _blocks(reader, "providers", top),
         _blocks(reader, "channels", top),
+        _blocks(reader, "people", top),
+        reader.table("audit", top.get("audit", {})),
+        reader.table("budgets", top.get("budgets", {})),
+        reader.table("isolation", top.get("isolation", {})),
+        reader.table("lend", top.get("lend", {})),
+        [RuleTable(rule, f"{path}: rule {n}") for n, rule in enumerate(top.get("rules", []), 1)],
+        (path.absolute(),),
     )
 
 

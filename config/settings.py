@@ -1,12 +1,15 @@
 """The tables that the gateway itself reads. Each block declares its own."""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 Name = Annotated[str, BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v)]
 Count = Annotated[int, Field(gt=0)]
+
+CROWD = re.compile(r"\b(role|group) *: *", re.IGNORECASE)  # a Discord role or a Slack user group
 
 
 def _listed(value: object) -> list[object]:
@@ -17,8 +20,11 @@ def _ids(value: object) -> list[str]:
     items = _listed(value)
     if not all(type(item) in (str, int) for item in items):
         raise ValueError('this must be a list of user ids, such as ["1001", "1002"].')
-    ids = [part for item in items for part in str(item).replace(",", " ").split()]
-    if any(one.startswith(("@", "<")) for one in ids):
+    text = CROWD.sub(lambda found: f"{found[1].lower()}:", " , ".join(map(str, items)))
+    ids = text.replace(",", " ").split()
+    if any(CROWD.sub("", one) in ("", "*") for one in ids if one != "*"):
+        raise ValueError('a role or group needs its id, as in "role:1234" or "group:S0123".')
+    if any(CROWD.sub("", one).startswith(("@", "<")) for one in ids):
         raise ValueError("use ids, since names can change hands. The log shows a stranger's id.")
     return ids
 
@@ -58,6 +64,9 @@ class NamedAgentSettings(AgentSettings):
 @dataclass(frozen=True, slots=True)
 class ApprovalSettings:
     expire_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
+    notify: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    notify_after_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+    remind: bool = True
 
     @property
     def seconds(self) -> float:
@@ -78,3 +87,13 @@ class ChatSettings:
     allow: Annotated[frozenset[str], BeforeValidator(_named_ids)] = frozenset()
     guests: Annotated[frozenset[str], BeforeValidator(_ids)] = frozenset()
     pace: bool = True
+    pairing: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class RuleTable:
+    """A rule as it was written. The permissions package gives it meaning."""
+
+    table: dict[str, Any]
+    source: str  # such as "/path/config.toml: rule 3"
+    agent: str | None = None  # the one that it binds; "" is the default, and None is all
