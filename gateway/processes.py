@@ -9,7 +9,7 @@ closes that end, and the watcher kills the group.
 import asyncio
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
@@ -17,6 +17,7 @@ from pathlib import Path
 from turngate.tools import Finished, ToolError
 
 MAX_OUTPUT_BYTES = 4 * 1024 * 1024  # half from the start, half from the end
+SEAM_BYTES = 64 * 1024  # dropped on each side of the cut; longer than any key or token
 PIPE_BYTES = 1024 * 1024  # the most that a pipe can hold: Linux's default pipe-max-size
 REAP_SECONDS = 2.0  # a killed process lingers only if it is stuck in the kernel or not ours to kill
 REAP_POLL_SECONDS = 0.002
@@ -44,9 +45,17 @@ exec "$@" 3<&-
 
 
 class ChildProcesses:
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    """Programs get the harmless part of `environ`, and all of `extra`."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        extra: Mapping[str, str] | None = None,
+        mask: Callable[[str], str] = str,
+    ) -> None:
         inherited = {name: value for name, value in environ.items() if name in INHERITED}
-        self._environ = inherited | NON_INTERACTIVE
+        self._environ = {**inherited, **NON_INTERACTIVE, **(extra or {})}
+        self._mask = mask
 
     async def run(self, argv: Sequence[str], *, cwd: Path, timeout: float) -> Finished:
         with ExitStack() as pipes:
@@ -78,7 +87,7 @@ class ChildProcesses:
                 loop.remove_reader(source)
                 await _end_group(process)
             output.collect()
-            return Finished(output.text(), exit_code)
+            return Finished(output.text(self._mask), exit_code)
 
 
 class _Output:
@@ -101,9 +110,15 @@ class _Output:
         del self._tail[:excess]
         self._left_out += excess
 
-    def text(self) -> str:
-        gap = f"\n[{self._left_out:,} bytes left out]\n" if self._left_out else ""
-        return (self._head + gap.encode() + self._tail).decode(errors="replace")
+    def text(self, mask: Callable[[str], str]) -> str:
+        if not self._left_out:
+            return (self._head + self._tail).decode(errors="replace")
+        # No mask knows half a secret. So we mask the whole ones, and then widen the cut.
+        head, tail = (
+            mask(end.decode(errors="replace")).encode() for end in (self._head, self._tail)
+        )
+        gap = f"\n[{self._left_out + 2 * SEAM_BYTES:,} bytes left out]\n".encode()
+        return (head[:-SEAM_BYTES] + gap + tail[SEAM_BYTES:]).decode(errors="replace")
 
 
 def _pipe(owner: ExitStack) -> tuple[FileIO, FileIO]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from turngate.chat import Upload
 
@@ -16,11 +16,23 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class Needs:
+    """What the programs that a tool starts may use, unless the owner says otherwise."""
+
+    workspace: Literal["read", "write"] = "read"
+    network: bool = False
+    environment: tuple[str, ...] = ()  # names of the gateway's variables, beyond the harmless ones
+    seconds: int = 120
+    memory_mib: int = 4096
+
+
+@dataclass(frozen=True, slots=True)
 class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, Any]  # JSON Schema
     idempotent: bool = False  # safe to run again after a crash, and beside other calls
+    needs: Needs | None = None  # None if it starts no program
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +78,7 @@ class Finished:
 
 class Processes(Protocol):
     async def run(self, argv: Sequence[str], *, cwd: Path, timeout: float) -> Finished:
-        """Run a program with a scrubbed environment and no input.
+        """Run a program in the tool's isolator, with a scrubbed environment and no input.
 
         Its process group ends with it, on timeout, on cancellation and when the gateway dies.
         """

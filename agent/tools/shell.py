@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.tools.typed import Arguments, TypedTool
-from turngate.tools import Intent, ToolContext, ToolError, Workspace
+from turngate.tools import Intent, Needs, ToolContext, ToolError, Workspace
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
@@ -19,6 +19,7 @@ MAX_COMMAND_BYTES = 128 * 1024 - 1  # Linux's MAX_ARG_STRLEN, less the closing N
 class Shell(Arguments):
     command: Annotated[str, Field(min_length=1)]
     timeout: Annotated[int, Field(ge=1, le=MAX_SECONDS, description="Seconds")] = DEFAULT_SECONDS
+    secrets: Annotated[tuple[str, ...], Field(description="Names of secrets to borrow")] = ()
 
     def __post_init__(self) -> None:
         if "\0" in self.command:
@@ -29,7 +30,10 @@ class Shell(Arguments):
 
 def _intent(call: Shell, workspace: Workspace) -> Intent:
     limit = "" if call.timeout == DEFAULT_SECONDS else f" for up to {call.timeout} s"
-    return Intent(f"Run a command{limit}", call.command, "sh", command=call.command)
+    names = tuple(sorted(set(call.secrets)))
+    borrowing = f" with the secret{'s' * (len(names) > 1)} {', '.join(names)}" if names else ""
+    title = f"Run a command{borrowing}{limit}"
+    return Intent(title, call.command, "sh", command=call.command, secrets=names)
 
 
 async def _perform(call: Shell, context: ToolContext) -> str:
@@ -56,4 +60,5 @@ BLOCK = TypedTool(
     Shell,
     _intent,
     _perform,
+    needs=Needs("write", seconds=MAX_SECONDS),
 ).block()

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from turngate.blocks import Block, NoSettings
-from turngate.tools import Intent, Sending, Tool, ToolContext, ToolError, ToolSpec, Workspace
+from turngate.tools import Intent, Needs, Sending, Tool, ToolContext, ToolError, ToolSpec, Workspace
 
 MAX_PROBLEMS = 5  # of one call's arguments, told to the model
 
@@ -33,13 +33,14 @@ class TypedTool(Generic[A]):
         None  # not for a question
     )
     idempotent: bool = False
+    needs: Needs | None = None
 
     @cached_property
     def spec(self) -> ToolSpec:
         schema = self._adapter.json_schema()
         for part in (schema, *schema["properties"].values()):
             del part["title"]
-        return ToolSpec(self.name, self.description, schema, self.idempotent)
+        return ToolSpec(self.name, self.description, schema, self.idempotent, self.needs)
 
     def inspect(self, arguments: str, workspace: Workspace) -> Intent:
         return self.intent(self._parse(arguments), workspace)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.processes import MAX_OUTPUT_BYTES, ChildProcesses
+from gateway.processes import MAX_OUTPUT_BYTES, SEAM_BYTES, ChildProcesses
 from turngate.tools import Finished, ToolError
 
 PATIENCE = 20
@@ -77,8 +77,9 @@ async def test_bytes_that_are_not_utf8_are_replaced(run):
 
 async def test_long_output_keeps_both_ends(run):
     output = (await run(f"printf head; head -c {MAX_OUTPUT_BYTES} /dev/zero; printf tail")).output
-    assert output.replace("\0", "") == "head\n[8 bytes left out]\ntail"
-    assert output.count("\0") == MAX_OUTPUT_BYTES - 8
+    left_out = 8 + 2 * SEAM_BYTES
+    assert output.replace("\0", "") == f"head\n[{left_out:,} bytes left out]\ntail"
+    assert output.count("\0") == MAX_OUTPUT_BYTES - left_out
 
 
 async def test_a_missing_program_exits_with_127(tmp_path):

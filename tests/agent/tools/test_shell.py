@@ -33,7 +33,7 @@ async def test_a_timeout_carries_the_output_so_far(tools):
 
 
 def test_the_intent_shows_the_command_and_an_unusual_timeout(tools):
-    assert tools.inspect("shell", command="ls") == Intent("Run a command", "ls", "sh")
+    assert tools.inspect("shell", command="ls") == Intent("Run a command", "ls", "sh", command="ls")
     assert tools.inspect("shell", command="ls", timeout=5).title == "Run a command for up to 5 s"
 
 
