@@ -1,0 +1,1 @@
+"""The commands that an owner runs on the host."""
