@@ -10,7 +10,7 @@ from pydantic import Field
 from agent.tools.files import open_file, refuse_mask, replace_file, shown
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
-from turngate.tools import Intent, ToolError, Workspace
+from turngate.tools import Intent, ToolContext, ToolError, Workspace
 
 MAX_FILE_MIB = 10
 MAX_FILE_BYTES = MAX_FILE_MIB * 1024 * 1024
@@ -32,16 +32,19 @@ class Edit(Arguments):
 
 
 def _intent(call: Edit, workspace: Workspace) -> Intent:
-    name = shown(workspace.resolve(call.path), workspace)
+    path = workspace.resolve(call.path)
+    name = shown(path, workspace)
     title = f"Edit every match in {name}" if call.replace_all else f"Edit {name}"
-    return Intent(title, "\n".join(_marked("-", call.old) + _marked("+", call.new)), "diff")
+    diff = "\n".join(_marked("-", call.old) + _marked("+", call.new))
+    return Intent(title, diff, "diff", writes=path)
 
 
 def _marked(sign: str, text: str) -> list[str]:
     return [sign + line for line in text.split("\n")] if text else []
 
 
-def _edit(call: Edit, workspace: Workspace, deadline: Deadline) -> str:
+def _edit(call: Edit, context: ToolContext, deadline: Deadline) -> str:
+    workspace = context.workspace
     path = workspace.resolve(call.path)
     with _EDITING:
         content = _load(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.tools.files import refuse_mask, replace_file, shown
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
-from turngate.tools import Intent, Workspace
+from turngate.tools import Intent, ToolContext, Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,13 +18,13 @@ class Write(Arguments):
 
 
 def _intent(call: Write, workspace: Workspace) -> Intent:
-    name = shown(workspace.resolve(call.path), workspace)
-    return Intent(
-        f"Write {name}" if call.content else f"Write {name} with no content", call.content
-    )
+    path = workspace.resolve(call.path)
+    title = f"Write {shown(path, workspace)}{'' if call.content else ' with no content'}"
+    return Intent(title, call.content, writes=path)
 
 
-def _write(call: Write, workspace: Workspace, deadline: Deadline) -> str:
+def _write(call: Write, context: ToolContext, deadline: Deadline) -> str:
+    workspace = context.workspace
     path = workspace.resolve(call.path)
     content = call.content.encode()
     deadline.check()
