@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from config.files import Config
 from gateway.lending import Lending
@@ -29,12 +29,21 @@ MIN_MEMORY_MIB = 16  # with less, a shell may not start
 MAX_MEMORY_MIB = 2**30
 
 
+def _anchored(path: str) -> str:
+    if not path.startswith(("/", "~/")) or "\0" in path:
+        raise ValueError("each must be a path that begins with / or ~/.")
+    return path
+
+
+Paths = tuple[Annotated[str, AfterValidator(_anchored)], ...]
+
+
 @dataclass(frozen=True, slots=True)
 class IsolationSettings:
     kind: str = "inproc"
     network: bool = False  # if left out, as the tool declares
-    read_only: tuple[str, ...] = ()
-    writable: tuple[str, ...] = ()
+    read_only: Paths = ()
+    writable: Paths = ()
     environment: tuple[str, ...] = ()
     memory_mib: Annotated[int, Field(ge=MIN_MEMORY_MIB, le=MAX_MEMORY_MIB)] | None = None
 
@@ -120,7 +129,7 @@ class Isolation:
             self._policy(tool).isolator,
             self._confinement(tool, workspace.root, uploads),
         )
-        return await tool.run(arguments, ToolContext(workspace, processes))
+        return await tool.run(arguments, ToolContext(workspace, processes, reader.secrets.mask))
 
     def _read(self, key: str, table: dict[str, Any], kinds: Sequence[str]) -> Policy:
         """An isolator that is in use may have a table of its own, under its name."""
@@ -156,6 +165,4 @@ class Isolation:
         )
 
     def _path(self, written: str) -> Path:
-        """Like the workspace, a relative path counts from the config file."""
-        first, _, rest = written.partition("/")
-        return self._home / rest if first == "~" else self._config.path.parent / written
+        return self._home / written.removeprefix("~/")  # an absolute path stays as it is

@@ -29,8 +29,9 @@ class Lending:
         try:
             return {name: offered[name] for name in names}
         except KeyError as name:
+            choices = ", ".join(offered) or "none"
             raise ToolError(
-                f"No secret {name} is lent to {tool}. It may borrow: {', '.join(offered) or 'none'}."
+                f"No secret {name} is lent to {tool}. It may borrow: {choices}."
                 " The owner can lend one under [lend] in the config."
             ) from None
 

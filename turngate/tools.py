@@ -1,6 +1,6 @@
 """The port to a tool, and what a tool is lent while it runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -88,6 +88,7 @@ class Processes(Protocol):
 class ToolContext:
     workspace: Workspace
     processes: Processes
+    mask: Callable[[str], str] = str  # for text about to be cut: no mask knows half a secret
 
 
 class Tool(Protocol):

@@ -3,8 +3,9 @@
 import os
 import secrets
 import stat
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
@@ -15,6 +16,7 @@ SNIFF_BYTES = 8000  # like git, we call a file binary if it has a NUL this early
 MAX_LINE_CHARS = 1_000_000  # held in memory; the rest of a longer line is passed over
 
 _GUARDED = os.O_NOFOLLOW | os.O_NONBLOCK
+_FOLDER = os.O_NOFOLLOW | os.O_DIRECTORY | getattr(os, "O_PATH", os.O_RDONLY)
 
 
 class NotText(ToolError):
@@ -38,7 +40,10 @@ def refuse_mask(*texts: str) -> None:
 def open_file(path: Path) -> BufferedReader:
     _require_regular(path.lstat())
     # Should the file be swapped after that check, we still neither follow a link nor hang.
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | _GUARDED))
+    with _open_folder(path.parent) as folder:
+        return open(
+            path.name, "rb", opener=lambda name, mode: os.open(name, mode | _GUARDED, dir_fd=folder)
+        )
 
 
 def read_lines(path: Path, deadline: Deadline) -> Generator[str]:
@@ -63,21 +68,38 @@ def replace_file(path: Path, content: bytes) -> None:
         _require_regular(old)
         if not os.access(path, os.W_OK):  # a rename would not ask
             raise ToolError("The file is read-only.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".turngate-{secrets.token_hex(8)}.tmp")
-    mode = 0o600 if old else 0o666
+    draft = f".turngate-{secrets.token_hex(8)}.tmp"
+    with _open_folder(path.parent, create=True) as folder:
+        opener = partial(os.open, mode=0o600 if old else 0o666, dir_fd=folder)
+        try:
+            with open(draft, "xb", opener=opener) as file:
+                file.write(content)
+                file.flush()
+                if old:
+                    with suppress(PermissionError):  # only root may give a file away
+                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                os.fsync(file.fileno())
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+
+
+@contextmanager
+def _open_folder(path: Path, *, create: bool = False) -> Iterator[int]:
+    """A resolved path has no links. One that a command has put there since is not followed."""
+    folder = os.open(path.anchor, _FOLDER)
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
-            file.flush()
-            if old:
-                with suppress(PermissionError):  # only root may give a file away
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-            os.fsync(file.fileno())
-        draft.replace(path)
+        for name in path.parts[1:]:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            above, folder = folder, os.open(name, _FOLDER, dir_fd=folder)
+            os.close(above)
+        yield folder
     finally:
-        draft.unlink(missing_ok=True)
+        os.close(folder)
 
 
 def _require_regular(status: os.stat_result) -> None:

@@ -13,7 +13,7 @@ from agent.tools.reading import intent_to_read
 from agent.tools.search import report, walk
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
-from turngate.tools import Intent, Workspace
+from turngate.tools import Intent, ToolContext, Workspace
 
 MAX_PATHS = 1000
 
@@ -37,7 +37,8 @@ def _intent(call: Glob, workspace: Workspace) -> Intent:
     return intent_to_read("Find files in", start, workspace, pattern)
 
 
-def _glob(call: Glob, workspace: Workspace, deadline: Deadline) -> str:
+def _glob(call: Glob, context: ToolContext, deadline: Deadline) -> str:
+    workspace = context.workspace
     start, pattern = _split(call)
     rows = (
         shown(Path(entry), workspace) + ("/" if entry.is_dir(follow_symlinks=False) else "")

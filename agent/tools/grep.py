@@ -14,7 +14,7 @@ from agent.tools.reading import intent_to_read
 from agent.tools.search import report, walk
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
-from turngate.tools import Intent, Workspace
+from turngate.tools import Intent, ToolContext, Workspace
 
 MAX_MATCHES = 200
 EXCERPT_CHARS = 400
@@ -32,7 +32,8 @@ def _intent(call: Grep, workspace: Workspace) -> Intent:
     return intent_to_read("Search", call.path, workspace, call.pattern)
 
 
-def _grep(call: Grep, workspace: Workspace, deadline: Deadline) -> str:
+def _grep(call: Grep, context: ToolContext, deadline: Deadline) -> str:
+    workspace = context.workspace
     find = compile_regex(call.pattern, ignore_case=call.ignore_case)
     skipped: Counter[str] = Counter()
 
@@ -40,8 +41,11 @@ def _grep(call: Grep, workspace: Workspace, deadline: Deadline) -> str:
         for number, line in enumerate(read_lines(path, deadline), 1):
             if len(line) == MAX_LINE_CHARS:
                 skipped["Very long lines searched only in part"] += 1
-            if (column := find(line)) is not None:
-                yield f"{shown(path, workspace)}:{number}:{_excerpt(line, column)}"
+            if find(line) is None:
+                continue
+            masked = context.mask(line)  # or a search could spell a secret out, piece by piece
+            if (column := find(masked)) is not None:
+                yield f"{shown(path, workspace)}:{number}:{_excerpt(masked, column)}"
 
     def in_folder(folder: Path) -> Iterator[str]:
         pattern = call.glob.removeprefix("./") or "*"

@@ -10,7 +10,7 @@ from agent.tools.files import read_lines
 from agent.tools.reading import fill_page, intent_to_read
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
-from turngate.tools import Intent, ToolError, Workspace
+from turngate.tools import Intent, ToolContext, ToolError, Workspace
 
 DEFAULT_LINES = 2000
 SHOWN_LINE_CHARS = 10_000
@@ -27,10 +27,14 @@ def _intent(call: Read, workspace: Workspace) -> Intent:
     return intent_to_read("Read", call.path, workspace)
 
 
-def _read(call: Read, workspace: Workspace, deadline: Deadline) -> str:
+def _read(call: Read, context: ToolContext, deadline: Deadline) -> str:
     page: list[str] = []
-    with closing(read_lines(workspace.resolve(call.path), deadline)) as lines:
-        rows = (_row(number, line) for number, line in enumerate(lines, 1) if number >= call.offset)
+    with closing(read_lines(context.workspace.resolve(call.path), deadline)) as lines:
+        rows = (
+            _row(number, context.mask(line))
+            for number, line in enumerate(lines, 1)
+            if number >= call.offset
+        )
         if fill_page(page, rows, call.limit):
             page.append(f"[More follows. Read on with offset={call.offset + len(page)}.]")
     if not page and call.offset > 1:

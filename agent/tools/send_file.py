@@ -7,7 +7,7 @@ from agent.tools.reading import intent_to_read
 from agent.tools.typed import Arguments, TypedTool
 from agent.tools.worker import Deadline, in_thread
 from turngate.chat import MAX_UPLOAD_BYTES, Upload
-from turngate.tools import Intent, Sending, ToolError, Workspace
+from turngate.tools import Intent, Sending, ToolContext, ToolError, Workspace
 
 LIMIT = f"{MAX_UPLOAD_BYTES // 2**20} MiB"
 
@@ -21,7 +21,8 @@ def _intent(call: SendFile, workspace: Workspace) -> Intent:
     return intent_to_read("Send", call.path, workspace)
 
 
-def _send(call: SendFile, workspace: Workspace, deadline: Deadline) -> Sending:
+def _send(call: SendFile, context: ToolContext, deadline: Deadline) -> Sending:
+    workspace = context.workspace
     path = workspace.resolve(call.path)
     with open_file(path) as file:
         data = file.read(MAX_UPLOAD_BYTES + 1)

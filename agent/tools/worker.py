@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from turngate.tools import ToolContext, ToolError, Workspace
+from turngate.tools import ToolContext, ToolError
 
 MAX_SECONDS = 20
 
@@ -30,12 +30,12 @@ class Deadline:
 
 
 def in_thread(
-    work: Callable[[A, Workspace, Deadline], R],
+    work: Callable[[A, ToolContext, Deadline], R],
 ) -> Callable[[A, ToolContext], Awaitable[R]]:
     async def perform(call: A, context: ToolContext) -> R:
         deadline = Deadline(MAX_SECONDS)
         try:
-            return await asyncio.to_thread(work, call, context.workspace, deadline)
+            return await asyncio.to_thread(work, call, context, deadline)
         except OSError as error:
             raise ToolError(f"{error.strerror}.") from error
         finally:

@@ -64,4 +64,4 @@ async def test_edits_made_side_by_side_all_last(tools):
 
 def test_the_intent_shows_all_of_both_texts(tools):
     intent = tools.inspect("edit", path="./a", old="a\nb", new="c", replace_all=True)
-    assert intent == Intent("Edit every match in a", "-a\n-b\n+c", "diff")
+    assert intent == Intent("Edit every match in a", "-a\n-b\n+c", "diff", writes=tools.root / "a")

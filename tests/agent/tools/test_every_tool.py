@@ -3,10 +3,12 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
 from agent.tools.worker import OutOfTime, in_thread
+from permissions.workspace import Folder
 from turngate.tools import ToolError
 
 FILE_CALLS = {
@@ -88,7 +90,7 @@ async def test_a_lent_file_is_usable_under_its_absolute_path(tools, name):
 async def test_cancelling_a_call_stops_its_thread(tools):
     started, cancelled, stopped = threading.Event(), threading.Event(), threading.Event()
 
-    def work(call, workspace, deadline):
+    def work(call, context, deadline):
         started.set()
         cancelled.wait(10)
         with pytest.raises(OutOfTime):
@@ -101,3 +103,19 @@ async def test_cancelling_a_call_stops_its_thread(tools):
     await asyncio.wait([call])
     cancelled.set()
     assert await asyncio.to_thread(stopped.wait, 10)
+
+
+@pytest.mark.parametrize("name", ["read", "write", "edit", "grep", "send_file"])
+async def test_a_folder_that_turns_into_a_link_after_the_check_is_not_followed(tools, name):
+    outside = tools.put("../outside/a", "a")
+
+    class Swapped(Folder):
+        def resolve(self, path):
+            resolved = super().resolve(path)
+            (tools.root / "folder").symlink_to(outside.parent)
+            return resolved
+
+    tools.context = replace(tools.context, workspace=Swapped(tools.root, []))
+    with pytest.raises(ToolError, match="Not a directory"):
+        await tools.run(name, path="folder/a", **FILE_CALLS[name])
+    assert outside.read_text() == "a"

@@ -24,7 +24,9 @@ async def test_a_file_is_replaced_whole_and_keeps_its_mode(tools):
 
 async def test_a_link_is_written_through_and_the_intent_names_its_target(tools):
     (tools.root / "link").symlink_to("real")
-    assert tools.inspect("write", path="link", content="x") == Intent("Write real", "x")
+    assert tools.inspect("write", path="link", content="x") == Intent(
+        "Write real", "x", writes=tools.root / "real"
+    )
     await tools.run("write", path="link", content="x")
     assert (tools.root / "real").read_text() == "x"
 
