@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -20,6 +21,7 @@ from turngate.events import Event, Fact
 from turngate.principals import Principal
 from turngate.stores import Change, Conflict, Records, StoreError
 
+IDLE_SECONDS = 60  # a commit that spans a config reload wakes only the follower from before it
 MAX_NOTE_CHARS = 200
 LAST_NOTE = "The day's limit is reached: more like this are not recorded."
 
@@ -118,4 +120,6 @@ class Audit:
                 except Exception:
                     log.exception("%s broke, and will try again", what)
                 await self._clock.sleep(backoff(failures))
-            await wake.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(IDLE_SECONDS):
+                    await wake.wait()

@@ -100,6 +100,8 @@ class Spending:
                 sent = request.tokens if request else UNSEEN_REQUEST_TOKENS
                 usage = budgets.or_estimate(reported, Usage(sent, budgets.message_tokens(message)))
                 return Charge(event.principal, Account({model: usage}), Account({model: usage}))
+            case TurnEnded("stopped") if cut_off := self._in_flight.get(event.session_id):
+                return Charge(cut_off.asker, Account(cut_off.spent), Account(cut_off.spent))
             case BudgetExtended("person"):
                 return Charge(event.principal, Account(extended=1), Account())
             case BudgetExtended("day"):

@@ -34,7 +34,7 @@ def entry(ts: float, kind: str, principal: Principal, details: Entry, mask: Mask
     fields = {
         "time": datetime.fromtimestamp(ts, UTC).isoformat(timespec="milliseconds"),
         "kind": kind,
-        "who": f"{principal.issuer}:{principal.id}",
+        "who": principal.account,
         "name": cut(mask(principal.name), MAX_NAME_CHARS),
         **details,
     }

@@ -18,7 +18,7 @@ class Quota:
     def take(self, kind: str, principal: Principal, now: float) -> Literal["more", "last", "none"]:
         if now // DAY != self._day:
             self._day, self._taken = now // DAY, Counter()
-        limits = {(kind,): MAX_PER_KIND, (kind, principal.issuer, principal.id): MAX_PER_ACCOUNT}
+        limits = {(kind,): MAX_PER_KIND, (kind, principal.account): MAX_PER_ACCOUNT}
         room = min(limit - self._taken[key] for key, limit in limits.items())
         if not room:
             return "none"
