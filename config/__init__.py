@@ -1,1 +1,1 @@
-"""Settings and secrets."""
+"""Settings, the scopes that they come from, and secrets."""

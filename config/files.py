@@ -1,33 +1,24 @@
-"""Finds and reads the config file."""
+"""Finds the config files and makes one config of them."""
 
-import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_config_path, user_data_path
-
+from config.agents import Agents
+from config.places import SYSTEM_FILE, Places
+from config.projects import Project
+from config.scopes import Scopes
 from config.secrets import Secrets
-from config.settings import (
-    AgentSettings,
-    ApprovalSettings,
-    NamedAgentSettings,
-    RuleTable,
-    StoreSettings,
-)
+from config.settings import AgentSettings, ApprovalSettings, RuleTable, StoreSettings
 from config.tables import Reader
-from turngate.blocks import SetupError
-
-MAX_BYTES = 2**20
-RAW = ("audit", "budgets", "isolation", "lend")
+from config.vault import PASSPHRASE_VARIABLE, Vault
 
 
 @dataclass(frozen=True, slots=True)
 class Config:
-    path: Path  # where the file is, or would be
-    home: Path
+    path: Path  # where the user's file is, or would be
+    places: Places
     reader: Reader
     agents: dict[str, AgentSettings]  # by name; "" is the default
     approvals: ApprovalSettings
@@ -43,78 +34,64 @@ class Config:
     paths: tuple[Path, ...]  # every file that is or would be read, which tools must not touch
 
     @property
+    def home(self) -> Path:
+        return self.places.home
+
+    @property
     def state(self) -> Path:
-        return self.home / "state"
+        return self.places.state
 
     def workspace(self, agent: AgentSettings) -> Path:
-        """A relative path counts from the config file, wherever the gateway is started."""
-        chosen = agent.workspace and self.path.parent / Path(agent.workspace).expanduser()
-        return Path(chosen or self.home / "workspace").resolve()
+        return self.places.workspace(agent.workspace)
 
 
-def load(path: Path | None, environ: Mapping[str, str], secrets: Secrets) -> Config:
-    """Read `path`, or with None the user's config file if there is one."""
-    required, path = path is not None, path or user_config_path("turngate") / "config.toml"
-    found = required or path.exists()
-    reader = Reader(str(path) if found else "", environ, secrets)
-    top = _parse(path) if found else {}
-    reader.check_keys(
-        "",
-        top,
-        ("agent", "agents", "approvals", "store", "providers", "channels", "people", "rules", *RAW),
-    )
-    home = Path(environ.get("TURNGATE_HOME") or user_data_path("turngate")).expanduser()
+def load(
+    path: Path | None,
+    environ: Mapping[str, str],
+    secrets: Secrets,
+    *,
+    system: Path = SYSTEM_FILE,
+    rule_kind: type | None = None,
+) -> Config:
+    """Read the system's file, then `path`, or with None the user's file and those of projects.
+
+    `rule_kind` is the dataclass that rules will be read into. With it, an untrusted project's bad
+    rule is found here and closes that project, where later it would stop the whole gateway.
+    """
+    places = Places.find(environ)
+    scopes = read_scopes(path, environ, secrets, system)
+    agents, rules = Agents.of(scopes), list(scopes.rules)
+    projects = Project.all(agents, places)
+    for project in () if path else projects:
+        agents, added = project.apply(agents, scopes.locks, rule_kind)
+        rules += added
+    reader, tables = agents.reader, scopes.tables
+    user = (path or places.user_file).absolute()
+    own = (system, places.user_file, user, places.vault_key)
     return Config(
-        path.absolute(),
-        home.resolve(),
+        user,
+        places,
         reader,
-        _agents(reader, top),
-        reader.read(ApprovalSettings, "approvals", top.get("approvals", {})),
-        reader.read(StoreSettings, "store", top.get("store", {})),
-        _blocks(reader, "providers", top),
-        _blocks(reader, "channels", top),
-        _blocks(reader, "people", top),
-        reader.table("audit", top.get("audit", {})),
-        reader.table("budgets", top.get("budgets", {})),
-        reader.table("isolation", top.get("isolation", {})),
-        reader.table("lend", top.get("lend", {})),
-        [RuleTable(rule, f"{path}: rule {n}") for n, rule in enumerate(top.get("rules", []), 1)],
-        (path.absolute(),),
+        {name: agents.settings(name) for name in agents.tables},
+        reader.read(ApprovalSettings, "approvals", tables.get("approvals", {})),
+        reader.read(StoreSettings, "store", tables.get("store", {})),
+        providers=tables.get("providers", {}),
+        channels=tables.get("channels", {}),
+        people=tables.get("people", {}),
+        audit=tables.get("audit", {}),
+        budgets=tables.get("budgets", {}),
+        isolation=tables.get("isolation", {}),
+        lend=tables.get("lend", {}),
+        rules=rules,
+        paths=tuple(dict.fromkeys([*own, *(one.path for one in projects)])),
     )
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SetupError(f"{path}: a config file may hold 1 MiB at most.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path}: this is not UTF-8. Save it again in that encoding.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SetupError(
-            f"{path}: not valid TOML: {error}. Each line is key = value, with text in straight"
-            ' "quotes".'
-        ) from None
-
-
-def _agents(reader: Reader, top: dict[str, Any]) -> dict[str, AgentSettings]:
-    """A named agent is like the default one, except where its own table says otherwise."""
-    default = top.get("agent", {})
-    agents = {"": reader.read(AgentSettings, "agent", default)}
-    for name, table in _blocks(reader, "agents", top).items():
-        inherited = {**default, "model": ""} if "provider" in table else default
-        agents[name] = reader.read(NamedAgentSettings, f"agents.{name}", inherited | table)
-    return agents
-
-
-def _blocks(reader: Reader, key: str, top: dict[str, Any]) -> dict[str, Any]:
-    tables: dict[str, Any] = {}
-    for name, table in reader.table(key, top.get(key, {})).items():
-        if name.lower() in tables:
-            raise reader.error(f"{key}.{name}", "this table stands twice.")
-        if not re.fullmatch(r"[\w-]+", name):
-            raise reader.error(f"{key}.{name}", "a name may hold letters, digits, - and _.")
-        tables[name.lower()] = reader.table(f"{key}.{name}", table)
-    return tables
+def read_scopes(
+    path: Path | None, environ: Mapping[str, str], secrets: Secrets, system: Path
+) -> Scopes:
+    """All but the projects. No reference is looked up yet."""
+    places = Places.find(environ)
+    secrets.add(environ.get(PASSPHRASE_VARIABLE, ""))
+    reader = Reader("", environ, secrets, Vault(places, environ))
+    return Scopes.read(system, path or places.user_file, reader, required=path is not None)

@@ -12,12 +12,12 @@ Count = Annotated[int, Field(gt=0)]
 CROWD = re.compile(r"\b(role|group) *: *", re.IGNORECASE)  # a Discord role or a Slack user group
 
 
-def _listed(value: object) -> list[object]:
+def listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
 def _ids(value: object) -> list[str]:
-    items = _listed(value)
+    items = listed(value)
     if not all(type(item) in (str, int) for item in items):
         raise ValueError('this must be a list of user ids, such as ["1001", "1002"].')
     text = CROWD.sub(lambda found: f"{found[1].lower()}:", " , ".join(map(str, items)))
@@ -58,13 +58,13 @@ class AgentSettings:
 
 @dataclass(frozen=True, slots=True)
 class NamedAgentSettings(AgentSettings):
-    where: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()  # "channel" or "channel/id"
+    where: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()  # "channel" or "channel/id"
 
 
 @dataclass(frozen=True, slots=True)
 class ApprovalSettings:
     expire_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
-    notify: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    notify: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
     notify_after_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     remind: bool = True
 

@@ -1,37 +1,56 @@
 """Turns a table of the config into a settings dataclass, or says what is wrong with it."""
 
-import difflib
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from config.secrets import Secrets
+from config.settings import RuleTable
+from config.spelling import suggest as suggest
+from config.vault import Vault
 from turngate.blocks import SetupError
 
 T = TypeVar("T")
+Key = tuple[str, ...]
 
 REFERENCE = re.compile(r"\$\{(env|vault):([^}]*)\}")
 MISTAKEN_REFERENCE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?")
 
 
-def suggest(word: str, known: Collection[str]) -> str:
-    swapped = [one for one in known if sorted(one) == sorted(word.lower())]
-    if close := swapped or difflib.get_close_matches(word.lower(), known, n=1):
-        return f'Did you mean "{close[0]}"?'
-    return f"The choices are: {', '.join(sorted(known))}." if known else "It takes no settings."
+class Verbatim(str):
+    """Text in which a reference stays as it was written."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    source: str  # the file, as errors name it
+    source: str  # the file that errors name, for a key that no file sets
     environ: Mapping[str, str]
     secrets: Secrets
+    vault: Vault
+    origins: Mapping[str, Path] = field(default_factory=dict)  # the last file to set each key
+
+    def within(self, path: Path) -> "Reader":
+        return replace(self, source=str(path), origins={})
+
+    def origin(self, key: str) -> str:
+        """The file that sets the key, or else the nearest table above it."""
+        while key and key not in self.origins:
+            key = key.rpartition(".")[0]
+        return str(self.origins.get(key, self.source))
 
     def error(self, key: str, cause: str) -> SetupError:
-        return SetupError(": ".join(filter(None, (self.source, key, cause))))
+        return SetupError(": ".join(filter(None, (self.origin(key), key, cause))))
+
+    def path(self, key: str, text: str) -> Path:
+        """A relative path counts from the file that set it, wherever the gateway is started."""
+        try:
+            return (Path(self.origin(key)).parent / Path(text).expanduser()).resolve()
+        except (RuntimeError, ValueError) as error:
+            raise self.error(key, f"this is not a usable path: {error}") from None
 
     def table(self, key: str, value: object) -> dict[str, Any]:
         if not isinstance(value, dict):
@@ -54,12 +73,13 @@ class Reader:
         for setting in settings:
             name, variable = setting.name, setting.metadata.get("env", "")
             if name in table:
-                values[name] = self._expand(f"{key}.{name}", table[name])
+                values[name] = self.expand(f"{key}.{name}", table[name])
             elif found := self.environ.get(variable, "").strip():
                 values[name] = found
             if not values.get(name) and setting.default is setting.default_factory is MISSING:
                 hint = f", or set the variable {variable}" if variable else ""
-                raise self.error(f"{key}.{name}", f"missing. Add it under [{key}]{hint}.")
+                place = "to the rule" if ": " in key else f"under [{key}]"
+                raise self.error(f"{key}.{name}", f"missing. Add it {place}{hint}.")
             if isinstance(values.get(name), bool) and not isinstance(setting.default, bool):
                 raise self.error(f"{key}.{name}", "this cannot be true or false.")
             if setting.metadata.get("secret") and isinstance(values.get(name), str):
@@ -71,18 +91,31 @@ class Reader:
             where = ".".join([key, *map(str, problem["loc"][:1])])
             raise self.error(where, problem["msg"].removeprefix("Value error, ")) from None
 
-    def _expand(self, key: str, value: Any) -> Any:
-        def resolve(reference: re.Match[str]) -> str:
-            scheme, name = reference.groups()
-            if scheme == "vault":
-                raise self.error(key, "there is no vault in this version. Use ${env:NAME}.")
-            if name.strip() not in self.environ:
-                raise self.error(key, f"the variable {name} is not set.")
-            return self.environ[name.strip()]
+    def rule(self, kind: type[T], rule: RuleTable) -> T:
+        """Its errors name the rule's own file and number."""
+        return replace(self, source="", origins={}).read(kind, rule.source, rule.table)
 
+    def expand(self, key: str, value: Any) -> Any:
+        """The value with each reference in it replaced, at any depth."""
         if isinstance(value, list):
-            return [self._expand(key, item) for item in value]
-        return REFERENCE.sub(resolve, value).strip() if isinstance(value, str) else value
+            return [self.expand(key, item) for item in value]
+        if isinstance(value, dict):
+            return {name: self.expand(f"{key}.{name}", item) for name, item in value.items()}
+        if not isinstance(value, str) or isinstance(value, Verbatim):
+            return value
+        return REFERENCE.sub(lambda m: self._resolve(key, m[1], m[2].strip()), value.strip())
+
+    def _resolve(self, key: str, scheme: str, name: str) -> str:
+        if scheme == "env":
+            if name not in self.environ:
+                raise self.error(key, f"the variable {name} is not set.")
+            return self.environ[name].strip()
+        try:
+            value = self.vault.get(name)
+        except SetupError as error:
+            raise self.error(key, str(error)) from None
+        self.secrets.add(value)
+        return value
 
     def _keep_secret(self, key: str, value: str) -> None:
         if mistaken := MISTAKEN_REFERENCE.fullmatch(value):

@@ -2,7 +2,8 @@ import pytest
 
 from config import files
 from config.secrets import Secrets
-from gateway.app import Launch, started
+from gateway.app import started
+from gateway.setup import Launch
 from gateway.registry import Registry
 from turngate.blocks import SetupError
 from turngate.principals import Principal, Role
