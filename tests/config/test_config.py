@@ -3,8 +3,8 @@ import pytest
 from config import files
 from config.secrets import Secrets
 from gateway.app import started
-from gateway.setup import Launch
 from gateway.registry import Registry
+from gateway.setup import Launch
 from turngate.blocks import SetupError
 from turngate.principals import Principal, Role
 from turngate.tools import MASK
