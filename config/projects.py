@@ -53,10 +53,7 @@ class Project:
             if not self.trust.covers(content):
                 return agents, self._bound(self._as_untrusted(content, agents, rule_kind))
         except (SetupError, RecursionError) as error:
-            cause = _tame(str(error).removeprefix(f"{self.path}: "))
-            log.error("%s is broken, so its agents may use no tool: %s", self.path, cause)
-            source = f"{self.path}, which is broken"
-            return agents, self._bound([RuleTable(dict(restrictions.DENY_ALL), source)])
+            return agents, self._bound([closing_rule(self.path, error)])
         agents, rules = self.as_trusted(content, agents, locks)
         return agents, self._bound(rules)
 
@@ -89,7 +86,8 @@ class Project:
                 continue
             if not restrictions.restricts(rule.table):
                 raise SetupError(f'{rule.source}: `action` must be "allow", "ask" or "deny".')
-            rules.append(kept := replace(rule, table=restrictions.disarmed(rule.table)))
+            kept = replace(rule, table=restrictions.disarmed(rule.table), untrusted=self.path)
+            rules.append(kept)
             ignored += [f"{key} in rule {number}" for key in rule.table if key not in kept.table]
             if rule_kind:
                 agents.reader.rule(rule_kind, kept)
@@ -112,6 +110,13 @@ class Project:
 
     def _bound(self, rules: list[RuleTable]) -> list[RuleTable]:
         return [replace(rule, agent=name) for name in self.agents for rule in rules]
+
+
+def closing_rule(path: Path, error: Exception, agent: str | None = None) -> RuleTable:
+    """Stands in for what an untrusted file meant to deny, which its mistake leaves unknown."""
+    cause = _tame(str(error).removeprefix(f"{path}: "))
+    log.error("%s is broken, so its agents may use no tool: %s", path, cause)
+    return RuleTable(dict(restrictions.DENY_ALL), f"{path}, which is broken", agent)
 
 
 def _settings(layer: Layer) -> list[str]:

@@ -97,3 +97,4 @@ class RuleTable:
     table: dict[str, Any]
     source: str  # such as "/path/config.toml: rule 3"
     agent: str | None = None  # the one that it binds; "" is the default, and None is all
+    untrusted: Path | None = None  # the project's file, if nobody has vouched for it

@@ -23,6 +23,7 @@ def test_an_untrusted_file_only_restricts_and_one_warning_lists_the_rest(machine
     assert actions(config) == ["ask", "deny"]
     assert "approvers" not in config.rules[0].table
     assert config.rules[1].source == f"{machine.project}: rule 3"
+    assert {rule.untrusted for rule in config.rules} == {machine.project}
     assert (config.agents[""].model, config.channels) == ("", {})
     [warning] = caplog.messages
     assert "agent.model, channels, rule 1, approvers in rule 2" in warning
