@@ -7,7 +7,6 @@ of a pattern that could be wider than the first, and none that outlives a change
 import re
 from collections.abc import Sequence
 
-from permissions.paths import names_of
 from permissions.request import Facts
 from permissions.shell.words import Command
 from turngate.events import Grant
@@ -93,10 +92,9 @@ def _prefix(command: Command, facts: Facts) -> str:
 
 
 def _stays(text: str, facts: Facts) -> bool:
-    """Whether an argument stays inside the workspace and off credentials, also as `HEAD:.env`."""
-    return not _LEAVES.search(text) and not any(
-        names_of(path, facts.root)[-1].startswith("/") or facts.is_guarded(path)
-        for path in facts.meanings(text) | facts.meanings(text.rpartition(":")[2])
+    """Whether an argument stays inside the workspace, also if it is a link."""
+    return not _LEAVES.search(text) and all(
+        path.is_relative_to(facts.root) for path in facts.meanings(text)
     )
 
 

@@ -1,14 +1,12 @@
 """Rules made ready to match. A permission must be sure; a restriction needs only to suspect."""
 
 import json
-from collections.abc import Iterable
 
 from permissions.matching import Match, fold, wildcard
 from permissions.paths import BroadPaths, NarrowPaths
 from permissions.request import Facts, Request
 from permissions.rule import READERS, WRITERS, Rule
 from permissions.shell.patterns import Broad, Narrow
-from permissions.shell.words import Command
 
 
 def _addresses(rule: Rule, request: Request) -> bool:
@@ -29,7 +27,7 @@ class Permission:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self._tool = wildcard(fold(rule.tool))
-        self._commands = [Narrow(pattern) for pattern in rule.command]
+        self.commands = [Narrow(pattern) for pattern in rule.command]
         self._paths = NarrowPaths(rule.path) if rule.path else None
         self._args = {name: wildcard(glob) for name, glob in rule.args.items()}
 
@@ -51,12 +49,6 @@ class Permission:
         if facts.guarded:
             return self._paths.spells_out(facts.target_names)
         return self._paths.covers(facts.target_names, folder=facts.target_is_folder)
-
-    def covers(self, command: Command, facts: Facts) -> bool:
-        for pattern in self._commands:  # noqa: SIM110 - a generator for each rule costs too much
-            if pattern.covers(command, facts.script):
-                return True
-        return False
 
 
 class Restriction:
@@ -94,12 +86,13 @@ class Restriction:
         elif facts.intent.command:
             found = Match.NO
             for pattern in self._commands:
-                found = max(found, pattern.catches(facts.script))
+                if (caught := pattern.catches(facts.script)) > found:
+                    found = caught
         else:
             return Match.NO
         return found if found and self.applies(facts) else Match.NO
 
-    def catches(self, spellings: Iterable[str]) -> bool:
+    def catches(self, spellings: str) -> bool:
         return self._paths is not None and self._paths.catches(spellings)
 
     def _match_paths(self, facts: Facts) -> Match:

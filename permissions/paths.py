@@ -64,9 +64,12 @@ class BroadPaths:
         self._regex = _compile(
             f"{'' if anchored else '**/'}{one.rstrip('/')}/**" for one, anchored in folded.items()
         )
+        # Most rules are about other paths, and a search for plain text is the fastest way to tell.
+        starts = [re.split(r"[*?[{\\]", one)[0] for one in folded]
+        self._start = os.path.commonprefix(starts)  # noqa: RUF071 - letter by letter is meant
 
-    def catches(self, spellings: Iterable[str]) -> bool:
-        return any(map(self._regex.match, spellings))
+    def catches(self, spellings: str) -> bool:
+        return self._start in spellings and any(map(self._regex.match, spellings.split("\0")))
 
 
 class Anchors:
@@ -99,11 +102,11 @@ def _links(folder: str, tree: _Tree) -> Iterator[tuple[Path, Path]]:
         yield from _links(entry.path, tree[fold(entry.name)])
 
 
-def spellings(paths: Iterable[Path], root: Path, links: dict[Path, Path]) -> set[str]:
-    """All the names by which `BroadPaths` may know these paths."""
+def spellings(paths: Iterable[Path], root: Path, links: dict[Path, Path]) -> str:
+    """All the names by which `BroadPaths` may know these paths, with NUL between them."""
     names = {f"{fold(name)}/" for path in paths for name in names_of(path, root)}
     for link, target in links.items():
         start = fold(f"{target}/")
         for rest in [name.removeprefix(start) for name in names if name.startswith(start)]:
             names.update(f"{fold(name)}/{rest}" for name in names_of(link, root))
-    return names
+    return "\0".join(names)

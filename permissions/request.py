@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,7 +65,8 @@ class Facts:
 
     @cached_property
     def shell_paths(self) -> set[Path]:
-        texts = {part for word in self.script.words for part in (word.text, *word.text.split("="))}
+        texts = {word.text for word in self.script.words}
+        texts |= {part for text in texts for part in re.split("[=:]", text)}  # as in HEAD:.env
         return {path for text in texts if text for path in self.meanings(text)}
 
     @cached_property
@@ -72,7 +74,7 @@ class Facts:
         return self._anchors.links(self.root)
 
     @cached_property
-    def spellings(self) -> set[str]:
+    def spellings(self) -> str:
         paths = self.shell_paths if self.intent.command else self.paths
         return spellings(paths, self.root, self.links)
 

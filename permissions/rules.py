@@ -138,9 +138,11 @@ def _cover(permissions: list[Permission], facts: Facts) -> tuple[list[Rule], lis
     if not facts.intent.command or facts.script.doubt:
         return [], []
     allowing, uncovered = [], []
-    for command in facts.script.written:
-        if found := next((one for one in permissions if one.covers(command, facts)), None):
-            allowing.append(found.rule)
+    script = facts.script
+    patterns = [(pattern, one.rule) for one in permissions for pattern in one.commands]
+    for command in script.written:
+        if rule := next((by for pattern, by in patterns if pattern.covers(command, script)), None):
+            allowing.append(rule)
         else:
             uncovered.append(command)
     return allowing, uncovered

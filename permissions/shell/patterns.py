@@ -76,12 +76,12 @@ class Broad:
         self._operands = _operands(arguments)
 
     def catches(self, script: Script) -> Match:
-        least = Match.MAYBE if script.unseen else Match.NO
-        if not (self._glob or self._name in script.started or self._name in script.mentioned):
-            return least
-        if self._best(script.mentioned):
-            least = Match.MAYBE
-        return max(least, self._best(script.started))
+        if self._glob or self._name in script.started or self._name in script.mentioned:
+            if found := self._best(script.started):
+                return found
+            if self._best(script.mentioned):
+                return Match.MAYBE
+        return Match.MAYBE if script.unseen else Match.NO
 
     def _best(self, commands: dict[str, list[Command]]) -> Match:
         names = filter(self._glob.match, commands) if self._glob else [self._name]

@@ -36,7 +36,10 @@ WRAPPERS = {
     **dict.fromkeys(_names("timeout flock chroot chrt taskset"), 1),
 }
 _INTERPRETER = re.compile(r"(?:python|pypy|perl|ruby|node|deno|bun|php|lua|tclsh|pwsh)[\d.]*")
-_RUNS_CODE = re.compile(r"(?:\w*PATH|\w*ENV|BASH\w*|PS\d|LD_\w+|DYLD_\w+|GIT_\w+|\w*OPTS)\+?=")
+_RUNS_CODE = re.compile(
+    r"(?:\w*PATH|\w*ENV|BASH\w*|PS\d|LD_\w+|DYLD_\w+|GIT_\w+|\w*OPTS"
+    r"|OPTIND|S?RANDOM|SECONDS|HISTCMD)(?:\+?=|$)"  # bash evaluates what these numbers are set to
+)
 _FIND_ACTIONS = _names("-exec -execdir -ok -okdir")
 
 

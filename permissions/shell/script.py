@@ -16,7 +16,8 @@ MAX_COMMANDS = 200
 MAX_WRAPPING = 8  # as in `sudo env sh -c ...`
 MAX_MENTIONS = 1000
 
-_TOKEN = re.compile(r"""[^\s'"`;|&()<>=!$\\]+""")
+_QUOTING = re.compile(r"""['"\\]""")
+_TOKEN = re.compile(r"[^\s`;|&()<>=!$]+")
 
 
 @dataclass(slots=True)
@@ -99,7 +100,8 @@ class _Analysis:
         """A program that we do not know may run its arguments, as `ssh` and `uv run` do."""
         if not all(word.known for word in words):
             self._unseen("a computed word may name a command")
-        tokens = tuple(Word(token) for word in words for token in _TOKEN.findall(word.text))
+        text = _QUOTING.sub("", " ".join(word.text for word in words))
+        tokens = tuple(map(Word, _TOKEN.findall(text)))
         self._mentions += len(tokens)
         if self._mentions > MAX_MENTIONS:
             self._unseen("it has too many words to analyse")

@@ -65,7 +65,9 @@ def parse(code: str) -> Syntax:
     source = code.encode(errors="replace")
     root = Parser(_bash()).parse(source).root_node
     reader = _Reader(source)
-    margins = source[: root.start_byte] + source[root.end_byte :]
+    margins = source
+    if tops := root.children:
+        margins = source[: tops[0].start_byte] + source[tops[-1].end_byte :]
     if root.has_error or "\0" in code or margins.strip(b" \t\n"):
         reader.found.unclear = "it could not be parsed"
     reader.visit(root, 0)
@@ -95,6 +97,8 @@ class _Reader:
     def _check(self, node: Node) -> None:
         if (shape := _SHAPES.get(node.type)) and not shape.fullmatch(self._text(node)):
             self._unclear(MISREAD)
+        if node.type in _REDIRECTS and self._source[: node.start_byte].endswith(b"}"):
+            self._unclear(MISREAD)  # `{name}>file` sets a variable
         if node.type in ("string", "heredoc_redirect", "heredoc_body"):
             return
         one_line = node.type in ("command", "redirected_statement", *_REDIRECTS)
@@ -157,6 +161,8 @@ class _Reader:
     def _redirect(self, node: Node) -> None:
         if not _HARMLESS_REDIRECT.fullmatch(self._text(node)):
             self._effect("it redirects to or from a file")
+            if ">&" in self._text(node):
+                self._unclear("bash expands the name after >& twice")
             self.found.files += self._words(node.children_by_field_name("destination"))
 
     def _here_document(self, node: Node) -> None:
