@@ -1,47 +1,101 @@
-"""Slack's messages, live or from history, as inbound messages."""
+"""Slack's events, commands and history, as inbound messages."""
 
 import re
-from typing import Any
+import time
+from dataclasses import replace
 
-from turngate.chat import Address, Inbound
-from turngate.principals import Principal
+from channels.slack import ids, text
+from channels.slack.api import Api, Json
+from channels.slack.files import attachments
+from channels.slack.people import People
+from turngate.chat import Inbound, Remark
 
-Json = dict[str, Any]
-
-FROM_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")  # subtypes
-TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")  # subtypes
 
 
-def inbound(message: Json, channel: str, me: str) -> Inbound | None:
-    """None for what no person wrote. A mention comes as two events, which get the same id."""
-    user = message.get("user")
-    if not user or user == me or "bot_id" in message or message.get("subtype") not in FROM_PEOPLE:
+class Events:
+    def __init__(self, api: Api, people: People) -> None:
+        self._api, self._people = api, people
+
+    def event(self, event: Json) -> Inbound | None:
+        """A mention comes as two events, which get the same id."""
+        match event["type"], event.get("subtype"):
+            case "message", "message_changed":
+                return self._edit(event)
+            case "message", _:
+                return self.message(event, event["channel"])
+            case "app_mention", _ if "edited" not in event:
+                return self.message(event, event["channel"])
+            case "agent_session_stopped", _:
+                return self._stop(event)
         return None
-    ts, text = message["ts"], message.get("text", "")
-    direct = channel.startswith("D")
-    root = message.get("thread_ts", ts)
-    mention = rf"<@{me}(\|[^>]*)?>"
-    profile = message.get("user_profile", {})
-    return Inbound(
-        Address(channel if direct and root == ts else f"{channel}/{root}", direct),
-        ts,
-        Principal("slack", user, profile.get("display_name") or profile.get("real_name") or user),
-        _as_typed(re.sub(rf"^\s*{mention}[,:]?|{mention}\s*$", "", text)),
-        float(ts),
-        mentioned=re.search(mention, text) is not None,
-        dedicated=root == ts,
-    )
+
+    def message(self, message: Json, channel: str) -> Inbound | None:
+        """None for our own messages, and for Slack's notices."""
+        if message.get("user") == self._api.user_id or not is_spoken(message):
+            return None
+        ts, sender = message["ts"], self._people.author(message)
+        root, direct = message.get("thread_ts", ts), ids.is_direct(channel)
+        raw, mention = message.get("text") or "", rf"<@{self._api.user_id}(\|[^>]*)?>"
+        if sender.kind == "service":
+            words = text.shown(message)
+        else:
+            words = text.as_typed(re.sub(rf"^\s*{mention}[,:]?|{mention}\s*$", "", raw))
+        shared = _forwarded(message)
+        return Inbound(
+            ids.address(channel, None if direct and root == ts else root),
+            ts,
+            sender,
+            words.strip(),
+            float(ts),
+            mentioned=re.search(mention, raw) is not None,
+            dedicated=root == ts,
+            opening=root == ts and not direct,
+            attachments=attachments(message),
+            quoting=_quote(shared) if shared else None,
+            replies_to=str(shared.get("ts", "")) if shared.get("channel_id") == channel else "",
+        )
+
+    def command(self, command: Json) -> Inbound:
+        """`/turngate name text` is heard as "/name text"."""
+        return Inbound(
+            ids.address(command["channel_id"]),
+            f"command:{command['trigger_id']}",
+            self._people.person(command["user_id"], command.get("user_name")),
+            "/" + (text.as_typed(command.get("text", "")).strip().lstrip("/!") or "help"),
+            time.time(),
+            mentioned=True,
+        )
+
+    def _edit(self, event: Json) -> Inbound | None:
+        """A link's preview or a first reply also changes a message, but not its text."""
+        message, before = event["message"], event.get("previous_message", {})
+        if "edited" not in message or message.get("text") == before.get("text"):
+            return None
+        inbound = self.message(message, event["channel"])
+        return inbound and replace(inbound, edited=True)
+
+    def _stop(self, event: Json) -> Inbound:
+        return Inbound(
+            ids.address(event["channel"], event.get("thread_ts")),
+            f"stop:{event['event_ts']}",
+            self._people.person(event["user"]),
+            "/stop",
+            float(event["event_ts"]),
+            mentioned=True,
+        )
 
 
-def _as_typed(text: str) -> str:
-    """Slack escapes three characters, and wraps whatever looks like an address."""
+def is_spoken(message: Json) -> bool:
+    return message.get("subtype") in SPOKEN and bool(message.get("user") or message.get("bot_id"))
 
-    def unwrap(token: re.Match[str]) -> str:
-        target, label = token.groups()
-        if target[:1] in "@#!":
-            return ("#" if target[:1] == "#" else "@") + (label or target[1:]).lstrip("@")
-        if not label or target.endswith((f"//{label}", f":{label}")):
-            return label or target
-        return label if label == target else f"[{label}]({target})"
 
-    return TOKEN.sub(unwrap, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+def _forwarded(message: Json) -> Json:
+    """Slack attaches a message that is forwarded, or whose link is pasted."""
+    attached: list[Json] = message.get("attachments", [])
+    return next((one for one in attached if one.get("is_share") or one.get("is_msg_unfurl")), {})
+
+
+def _quote(shared: Json) -> Remark:
+    speaker = shared.get("author_name") or shared.get("author_id") or "someone"
+    return Remark(speaker, text.attached(shared))

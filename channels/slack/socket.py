@@ -1,20 +1,28 @@
-"""One Socket Mode connection. Bolt acknowledges an envelope only after we have stored it."""
+"""Socket Mode. Bolt handles each envelope, and we acknowledge it only after it is stored.
+
+The SDK's own client has no way to say that its socket was lost, and reconnects by itself, which
+would hide the gap from the gateway. So the socket is aiohttp's.
+"""
 
 import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+import aiohttp
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
-from channels.slack.api import Json
+from channels.slack.api import Api, Json
+from turngate.tasks import Tasks
 
-PING_SECONDS = 10
-CHECK_SECONDS = 0.5
-CONNECT_SECONDS = 20
+SILENCE_SECONDS = 30.0  # after which a socket that answers no ping is given up
+CLOSE_SECONDS = 1  # to acknowledge what is in hand, and again to say goodbye
+MAX_IN_HAND = 512  # envelopes
+ROUTINE_DISCONNECTS = ("refresh_requested", "warning")
 ANY = re.compile("")
 
 Listener = Callable[[Json], Awaitable[None]]
@@ -22,7 +30,9 @@ Listener = Callable[[Json], Awaitable[None]]
 library_log = logging.getLogger("slack_bolt")
 
 
-def bolt_app(web: AsyncWebClient, me: Json, on_event: Listener, on_press: Listener) -> AsyncApp:
+def bolt_app(
+    api: Api, me: Json, on_event: Listener, on_press: Listener, on_command: Listener
+) -> AsyncApp:
     identity = AuthorizeResult(
         enterprise_id=me.get("enterprise_id"),
         team_id=me["team_id"],
@@ -37,7 +47,7 @@ def bolt_app(web: AsyncWebClient, me: Json, on_event: Listener, on_press: Listen
     app = AsyncApp(
         name="turngate",
         logger=library_log,
-        client=AsyncWebClient(base_url=web.base_url, session=web.session),
+        client=AsyncWebClient(base_url=api.url, session=api.http),
         authorize=authorize,
         process_before_response=True,
         request_verification_enabled=False,  # nothing but our own socket feeds it
@@ -52,22 +62,86 @@ def bolt_app(web: AsyncWebClient, me: Json, on_event: Listener, on_press: Listen
         await on_press(body)
         await ack()
 
+    @app.command(ANY)
+    async def command_given(body: Json, ack: AsyncAck) -> None:
+        await on_command(body)
+        await ack()
+
     return app
 
 
+class Link:
+    """One socket. Envelopes are handled side by side, and begun in the order of their arrival."""
+
+    def __init__(
+        self, socket: aiohttp.ClientWebSocketResponse, app: AsyncApp, tasks: Tasks
+    ) -> None:
+        self._socket, self._app, self._tasks = socket, app, tasks
+        self._in_hand: set[asyncio.Task[None]] = set()
+        self._ending = asyncio.Event()
+        self._routine = False
+        self._reader = tasks.spawn(self._read())
+
+    @classmethod
+    async def open(cls, api: Api, url: str, app: AsyncApp, tasks: Tasks) -> "Link":
+        socket = await api.http.ws_connect(
+            url,
+            heartbeat=SILENCE_SECONDS / 1.5,  # aiohttp waits half as long again for the pong
+            timeout=aiohttp.ClientWSTimeout(ws_close=CLOSE_SECONDS),
+            proxy=api.web.proxy,
+        )
+        return cls(socket, app, tasks)
+
+    async def ending(self) -> bool:
+        """Waits for the end. True if Slack is only recycling the socket, which still works."""
+        await self._ending.wait()
+        return self._routine
+
+    async def close(self) -> None:
+        try:
+            if self._in_hand and not self._socket.closed:
+                await asyncio.wait(self._in_hand, timeout=CLOSE_SECONDS)
+        finally:
+            await self._socket.close()
+            self._reader.cancel()
+
+    async def _read(self) -> None:
+        try:
+            async for frame in self._socket:
+                if frame.type is aiohttp.WSMsgType.TEXT and frame.data.startswith("{"):
+                    self._take(frame.json())
+                if len(self._in_hand) >= MAX_IN_HAND:
+                    await asyncio.wait(self._in_hand, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._ending.set()
+
+    def _take(self, envelope: Json) -> None:
+        if envelope.get("type") == "disconnect":
+            self._routine = envelope.get("reason") in ROUTINE_DISCONNECTS
+            self._ending.set()
+        elif "envelope_id" in envelope:
+            task = self._tasks.spawn(self._handle(envelope))
+            self._in_hand.add(task)
+            task.add_done_callback(self._in_hand.discard)
+
+    async def _handle(self, envelope: Json) -> None:
+        """What failed is left for Slack to send again. What no listener wants (404) is not."""
+        request = AsyncBoltRequest(mode="socket_mode", body=envelope["payload"])
+        if (await self._app.async_dispatch(request)).status < 500:
+            with suppress(ConnectionError):  # it comes again, and is known by its id
+                await self._socket.send_json({"envelope_id": envelope["envelope_id"]})
+
+
 async def stay_connected(
-    app: AsyncApp, url: str, token: str, connected: Callable[[], None]
+    dial: Callable[[], Awaitable[Link]], connected: Callable[[], None]
 ) -> None:
     """Returns when the socket is lost. The gateway reconnects, and reads what was missed."""
-    handler = AsyncSocketModeHandler(app, token, ping_interval=PING_SECONDS)
-    client = handler.client
-    client.wss_uri = url
-    client.default_auto_reconnect_enabled = False
+    link = await dial()
     try:
-        async with asyncio.timeout(CONNECT_SECONDS):
-            await client.connect()  # type: ignore[no-untyped-call]
         connected()
-        while await client.is_connected():  # noqa: ASYNC110  (the library offers no event)
-            await asyncio.sleep(CHECK_SECONDS)
+        while await link.ending():
+            old, link = link, await dial()  # the old one is read until the new one is up
+            await old.close()
+            connected()
     finally:
-        await client.close()  # type: ignore[no-untyped-call]
+        await link.close()

@@ -242,3 +242,48 @@ async def test_a_burst_of_posts_is_told_how_long_to_wait(slack, web):
             await web.chat_postMessage(channel=slack.lobby().channel, text="hi")
     assert int(refusal.value.response.headers["Retry-After"]) >= 1
     assert len(slack.posts()) == 5
+
+
+@pytest.fixture
+async def thread(slack):
+    room = slack.thread()
+    await slack.say(room, "root")
+    recipient = {"recipient_user_id": slack.user_id("owner"), "recipient_team_id": "T0SIMULATED"}
+    return {"channel": room.channel, "thread_ts": room.thread} | recipient
+
+
+async def test_a_stream_is_read_as_a_whole_and_blocks_updates_while_open(slack, web, thread):
+    started = await web.chat_startStream(**thread, markdown_text="<!he")
+    stream = {"channel": thread["channel"], "ts": started["ts"]}
+    await web.chat_appendStream(**stream, markdown_text="re> ![](https://a.example/i)")
+    assert (slack.posts()[0].pings, slack.unfurled) == ({"everyone"}, ["https://a.example/i"])
+    with pytest.raises(SlackApiError, match="streaming_state_conflict"):
+        await web.chat_update(**stream, text="done")
+    slack.expire_streams()
+    with pytest.raises(SlackApiError, match="message_not_in_streaming_state"):
+        await web.chat_stopStream(**stream)
+    await web.chat_update(**stream, text="done")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ({"thread_ts": ""}, "invalid_thread_ts"),
+        ({"recipient_team_id": None}, "missing_recipient_team_id"),
+        ({"recipient_team_id": "T0OTHER"}, "user_not_found"),
+        ({"markdown_text": "x" * 12_001}, "msg_too_long"),
+    ],
+)
+async def test_a_bad_stream_is_refused_and_noted(slack, web, thread, arguments, error):
+    with pytest.raises(SlackApiError, match=error):
+        await web.chat_startStream(**thread | arguments)
+    assert (len(slack.violations), slack.posts()) == (1, [])
+
+
+async def test_the_sdk_can_upload_but_not_share_a_file_without_its_bytes(slack, web):
+    channel = slack.direct().channel
+    await web.files_upload_v2(channel=channel, filename="a.txt", content=b"abc")
+    assert [post.files for post in slack.posts()] == [{"a.txt": b"abc"}]
+    slot = await web.files_getUploadURLExternal(filename="b.txt", length=1)
+    with pytest.raises(SlackApiError, match="file_not_found"):
+        await web.files_completeUploadExternal(files=[{"id": slot["file_id"]}], channel_id=channel)

@@ -55,6 +55,16 @@ class Reading(SlackWorkspace):
         profile = {"display_name": name.title(), "real_name": name.title()}
         return {"user": user | {"real_name": name.title(), "profile": profile}}
 
+    async def _open_direct(self, arguments: Json) -> Json:
+        if not self._user_name(arguments["users"]):
+            raise refuse("user_not_found", violation=False)
+        return {"channel": {"id": self._direct_channel(arguments["users"])}}
+
+    async def _group_members(self, arguments: Json) -> Json:
+        if arguments["usergroup"] != self.group_id:
+            raise refuse("no_such_subteam", violation=False)
+        return {"users": sorted(map(self.user_id, self.group))}
+
     def _readable(self, arguments: Json) -> list[Json]:
         """A channel's messages, oldest first, with metadata payloads only on request."""
         readable = []

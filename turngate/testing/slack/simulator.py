@@ -48,6 +48,7 @@ class SlackSimulator(Agents, Files, Reading):
             "chat.appendStream": Method(self._append_stream, TIER_4, "chat:write", "edit"),
             "chat.stopStream": Method(self._stop_stream, TIER_2, "chat:write"),
             "conversations.history": Method(self._history, TIER_3, action="history"),
+            "conversations.open": Method(self._open_direct, TIER_3, "im:write"),
             "conversations.replies": Method(self._replies, TIER_3, action="history"),
             "files.getUploadURLExternal": Method(self._begin_upload, TIER_4, "files:write"),
             "files.completeUploadExternal": Method(
@@ -56,6 +57,7 @@ class SlackSimulator(Agents, Files, Reading):
             "files.info": Method(self._file_info, TIER_4, "files:read"),
             "reactions.add": Method(self._add_reaction, TIER_3, "reactions:write"),
             "reactions.remove": Method(self._remove_reaction, TIER_2, "reactions:write"),
+            "usergroups.users.list": Method(self._group_members, TIER_2, "usergroups:read"),
             "users.conversations": Method(self._conversations, TIER_3),
             "users.info": Method(self._user_info, TIER_4, "users:read"),
         }

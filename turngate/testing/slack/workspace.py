@@ -24,6 +24,7 @@ class SlackWorkspace(SocketMode):
 
     name = "slack"
     shared_channel = "C0SHARED001"
+    group_id = "S0GROUP0001"
 
     def __init__(self, *, rate_limits: bool = False) -> None:
         super().__init__(rate_limits=rate_limits)
@@ -113,7 +114,11 @@ class SlackWorkspace(SocketMode):
             ts, author, text = original, message["user"], message["text"]
         name = self._user_name(author) or BOT_NAME
         share = {"is_share": True, "is_msg_unfurl": True, "ts": ts, "text": text}
-        return share | {"author_id": author, "author_name": name.title()}
+        return share | {
+            "channel_id": self._locate(ts)[0],
+            "author_id": author,
+            "author_name": name.title(),
+        }
 
     def _keep_file(self, name: str, data: bytes) -> Json:
         file_id = f"F{self._instant()}"
