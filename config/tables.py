@@ -83,7 +83,7 @@ class Reader:
             if isinstance(values.get(name), bool) and not isinstance(setting.default, bool):
                 raise self.error(f"{key}.{name}", "this cannot be true or false.")
             if setting.metadata.get("secret") and isinstance(values.get(name), str):
-                self._keep_secret(f"{key}.{name}", values[name])
+                self._keep_secret(f"{key}.{name}", values[name], setting.metadata["token"])
         try:
             return TypeAdapter(kind).validate_python(values) if values else kind()
         except ValidationError as error:
@@ -117,10 +117,10 @@ class Reader:
         self.secrets.add(value)
         return value
 
-    def _keep_secret(self, key: str, value: str) -> None:
+    def _keep_secret(self, key: str, value: str, token: bool) -> None:
         if mistaken := MISTAKEN_REFERENCE.fullmatch(value):
             raise self.error(key, f'to read a variable, write "${{env:{mistaken[1]}}}".')
-        if not re.fullmatch(r"[!-~]*", value):
+        if token and not re.fullmatch(r"[!-~]*", value):
             raise self.error(
                 key, "it holds a space or a character that no token has. Copy it again."
             )

@@ -1,122 +1,168 @@
-"""Starts the parts in order, and stops them in the reverse order."""
+"""Starts the parts in order, swaps them on a reload, and stops them in the reverse order."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
 
 from config.files import Config
-from config.settings import ChatSettings
 from gateway.assembly import Assembly
 from gateway.blocks import LiveBlocks
 from gateway.chat.channel import ChatChannel
-from gateway.chat.fetcher import Fetcher
 from gateway.core import Core
 from gateway.host import Host
-from gateway.registry import FLOORS, Registry
-from gateway.routes import Routes
-from permissions.roles import ANYONE, Roles
+from gateway.registry import FLOORS
+from gateway.setup import Launch, Setup, assemble
 from session.drivers import Drivers
 from session.harness import Harness
-from turngate.agents import Agent
+from session.projections import Projection
 from turngate.blocks import SetupError
 from turngate.channels import Handle
-from turngate.clock import Clock
-from turngate.principals import Role
+from turngate.chat import ChatPlatform
+from turngate.stores import Store
 
 GRACE_SECONDS = 3  # for work in flight at a stop; what takes longer is recovered at the next start
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
-    """What does not come from the config."""
-
-    announce: Callable[[str], None]
-    channels: Sequence[str] = ()  # in place of those in the config
-    owners: Sequence[tuple[str, str]] = ()  # channel and user id
-    registry: Registry = field(default_factory=Registry)
-    clock: Clock = field(default_factory=Clock)
-
-
-@dataclass(frozen=True, slots=True)
-class Gateway:
-    core: Core
-    handles: Mapping[str, Handle]
-
-    async def run(self) -> None:
-        """Until cancelled. A channel that cannot work stops alone, unless it is the last."""
-        working = set(self.handles)
-
-        async def watch(name: str) -> None:
-            try:
-                await self.handles[name].wait()
-            except SetupError as error:
-                working.remove(name)
-                if not working:
-                    raise SetupError(f"{name}: {error}") from None
-                log.error("%s has stopped: %s", name, error)
-
-        try:
-            async with asyncio.TaskGroup() as group:
-                for name in self.handles:
-                    group.create_task(watch(name))
-        except* SetupError as errors:
-            raise errors.exceptions[0] from None
+@asynccontextmanager
+async def opened(config: Config, launch: Launch, *, serving: bool) -> AsyncIterator[Core]:
+    """The store and all that the config describes, with nothing started."""
+    store: Store = Assembly(config, launch.registry).store()
+    _make_folders(config)
+    await store.open(config.state, serving=serving)
+    try:
+        yield Core(store, await assemble(config, store, launch), launch)
+    finally:
+        await store.close()
 
 
 @asynccontextmanager
-async def started(config: Config, launch: Launch) -> AsyncIterator[Gateway]:
-    assembly, roles, secrets = Assembly(config, launch.registry), Roles(), config.reader.secrets
-    async with AsyncExitStack() as stack:
-        store = assembly.store()
-        _make_folders(config)
-        await store.open(config.state)
-        stack.push_async_callback(store.close)
-        await assembly.recall(store)
-        agents = {name: _agent(assembly, name, launch) for name in config.agents}
-        assembly.other_providers()
-        blocks = LiveBlocks(config, assembly, roles)
-        stack.push_async_callback(blocks.close)
-        channels = {
-            name: assembly.channel(name) for name in assembly.channel_names(launch.channels)
-        }
-        await assembly.remember(store)
+async def started(config: Config, launch: Launch) -> AsyncIterator["Gateway"]:
+    async with opened(config, launch, serving=True) as core, AsyncExitStack() as stack:
+        gateway = Gateway(core, stack)
+        await gateway.start()
+        yield gateway
 
-        routes = Routes(config, {*channels, *config.channels})
-        chats = {name: made[1] for name, made in channels.items() if isinstance(made, tuple)}
-        _admit(roles, chats, launch)
-        for name in channels.keys() - chats.keys():  # these let in only the owner
-            roles.give(name, [ANYONE], Role.OWNER)
 
-        harness = Harness(store, agents, Drivers(blocks, secrets.mask, launch.clock, store))
-        stack.push_async_callback(harness.close)
-        patience = config.approvals.seconds
-        core = Core(
-            store,
-            harness,
-            roles,
-            secrets,
-            launch.clock,
-            patience,
-            launch.announce,
-            routes,
-            assembly,
-        )
-        handles: dict[str, Handle] = {}
-        for name, made in channels.items():
-            if isinstance(made, tuple):
-                platform, settings = made
-                handles[name] = chat = await ChatChannel.start(core, name, platform, settings)
-                blocks.fetchers[name] = Fetcher(core, chat.line, config.state / "uploads")
+class Gateway:
+    def __init__(self, core: Core, stack: AsyncExitStack) -> None:
+        self.core = core
+        self.handles: dict[str, Handle] = {}
+        self._stack = stack
+        self._agents = dict(core.setup.agents)
+        self._projections = list[Projection]()
+        self._providers = AsyncExitStack()  # a turn may still be using one from an earlier config
+        self._watchers: dict[str, asyncio.Task[None]] = {}
+        self._auditor: asyncio.Task[None] | None = None
+        self._reloading = asyncio.Lock()
+        self._running = asyncio.Event()
+        self._dead: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def start(self) -> None:
+        core, stack = self.core, self._stack
+        drivers = Drivers(LiveBlocks(core), core.secrets.mask, core.clock, core.store)
+        core.harness = Harness(core.store, self._agents, drivers, self._projections)
+        await stack.enter_async_context(self._providers)
+        stack.push_async_callback(self._stop_audit)
+        stack.push_async_callback(core.harness.close)
+        stack.push_async_callback(self._stop_channels)
+        await self._adopt(core.setup)
+        for name in core.setup.channels:
+            await self._start_channel(name)
+        await core.harness.start()
+        stack.push_async_callback(core.harness.drain, GRACE_SECONDS)
+
+    async def run(self) -> None:
+        """Until cancelled. A channel that cannot work stops alone, unless it is the last."""
+        self._running.set()
+        await asyncio.shield(self._dead)
+
+    async def reload(self, config: Config) -> None:
+        """Raises SetupError, with nothing changed, if the new config has a mistake.
+
+        Sessions go on undisturbed, and only a channel whose own settings changed reconnects.
+        """
+        async with self._reloading:
+            core, old = self.core, self.core.setup
+            if (config.store, config.home) != (old.config.store, old.config.home):
+                raise config.reader.error("store", "changing this needs a restart.")
+            _make_folders(config)
+            new = await assemble(config, core.store, core.launch)
+            for name in [*self.handles]:
+                if name not in self._watchers or _wiring(old, name) != _wiring(new, name):
+                    await self._stop_channel(name)
+            await self._stop_audit()
+            await self._adopt(new)
+            for name in new.channels.keys() - self.handles.keys():
+                try:
+                    await self._start_channel(name)
+                except SetupError as error:
+                    log.error("%s could not start: %s", name, error)
+
+    async def _adopt(self, setup: Setup) -> None:
+        self.core.setup = setup
+        self._agents.clear()
+        self._agents |= setup.agents
+        self._projections[:] = setup.spending, setup.audit
+        self._auditor = asyncio.create_task(setup.audit.run()) if setup.audit.enabled else None
+        for provider in setup.assembly.providers.values():
+            self._providers.push_async_callback(provider.close)
+        await setup.assembly.remember(self.core.store)
+        _describe(setup, self.core.launch)
+
+    async def _start_channel(self, name: str) -> None:
+        core, made = self.core, self.core.setup.channels[name]
+        if isinstance(made, ChatPlatform):
+            self.handles[name] = await ChatChannel.start(core, name, made)
+        else:
+            core.mailboxes[name] = host = Host(core, name)
+            self.handles[name] = await made.start(host)
+        self._watchers[name] = core.errands.spawn(self._watch(name))
+
+    async def _watch(self, name: str) -> None:
+        await self._running.wait()
+        try:
+            await self.handles[name].wait()
+        except SetupError as error:
+            del self._watchers[name]
+            if self._watchers:
+                log.error("%s has stopped: %s", name, error)
             else:
-                handles[name] = await made.start(Host(core, name))
-            stack.push_async_callback(handles[name].stop)
-        await harness.start()
-        stack.push_async_callback(harness.drain, GRACE_SECONDS)
-        yield Gateway(core, handles)
+                self._dead.set_exception(SetupError(f"{name}: {error}"))
+
+    async def _stop_channel(self, name: str) -> None:
+        if watcher := self._watchers.pop(name, None):
+            watcher.cancel()
+        await self.handles.pop(name).stop()
+        self.core.mailboxes.pop(name, None)
+
+    async def _stop_channels(self) -> None:
+        await asyncio.gather(*map(self._stop_channel, [*self.handles]))
+        await self.core.errands.close()
+
+    async def _stop_audit(self) -> None:
+        if self._auditor:
+            self._auditor.cancel()
+            await asyncio.wait([self._auditor])
+        await self.core.setup.audit.close()
+
+
+def _wiring(setup: Setup, name: str) -> object:
+    """What a running channel cannot change."""
+    chat = setup.chats.get(name)
+    return setup.assembly.settings.get(f"channels.{name}"), chat and chat.pace
+
+
+def _describe(setup: Setup, launch: Launch) -> None:
+    for name, agent in setup.agents.items():
+        of = f" of {name}" if name else ""
+        model = f"{agent.model} from {agent.provider}, {setup.reasons[name]}"
+        if agent.provider == FLOORS["provider"]:
+            model = "none. Set ANTHROPIC_API_KEY or OPENAI_API_KEY for a full agent"
+        launch.announce(f"Model{of}: {model}.")
+        launch.announce(f"Workspace{of}: {agent.workspace}")
 
 
 def _make_folders(config: Config) -> None:
@@ -134,32 +180,3 @@ def _make_folders(config: Config) -> None:
             f"The folder {error.filename} cannot be made: {error.strerror}. Change TURNGATE_HOME,"
             " or `workspace` under [agent]."
         ) from None
-
-
-def _agent(assembly: Assembly, name: str, launch: Launch) -> Agent:
-    agent, reason = assembly.agent(name)
-    of = f" of {name}" if name else ""
-    if agent.provider == FLOORS["provider"]:
-        launch.announce(
-            f"Model{of}: none. Set ANTHROPIC_API_KEY or OPENAI_API_KEY for a full agent."
-        )
-    else:
-        launch.announce(f"Model{of}: {agent.model} from {agent.provider}, {reason}.")
-    launch.announce(f"Workspace{of}: {agent.workspace}")
-    return agent
-
-
-def _admit(roles: Roles, chats: Mapping[str, ChatSettings], launch: Launch) -> None:
-    for name, _ in launch.owners:
-        if name not in chats:
-            raise SetupError(f"--owner names {name}, which is not among the chat channels started.")
-    for name, settings in chats.items():
-        owners = settings.owners | {one for channel, one in launch.owners if channel == name}
-        roles.give(name, owners, Role.OWNER)
-        roles.give(name, settings.allow, Role.MEMBER)
-        roles.give(name, settings.guests, Role.GUEST)
-        if not (owners or settings.allow):
-            launch.announce(
-                f"Nobody may use {name} yet. Send the bot a direct message: your id will appear"
-                f" here. Then restart with --owner {name}:YOUR_ID."
-            )

@@ -32,6 +32,7 @@ class Assembly:
         self._config, self._registry = config, registry
         self._seen: Collection[str] = ()
         self._used: set[str] = set()
+        self.settings: dict[str, object] = {}  # by the key of their table
         self.providers: dict[str, Provider] = {}
         self.modes: dict[str, Mode] = {}
         self.tools: dict[str, Tool] = {}
@@ -47,7 +48,7 @@ class Assembly:
     async def remember(self, records: Records) -> None:
         await records.commit([Write(IN_USE, key, b"") for key in self._used - {*self._seen}])
 
-    def agent(self, name: str) -> tuple[Agent, str]:
+    def agent(self, name: str, notes: str) -> tuple[Agent, str]:
         """The agent, with the blocks that it names made, and where its provider came from."""
         settings, key = self._config.agents[name], f"agents.{name}" if name else "agent"
         provider, reason = self._provider_name(settings, key)
@@ -56,11 +57,11 @@ class Assembly:
         self.modes[mode] = self.make("mode", mode, f"{key}.mode")
         self.tools |= {tool: self.make("tool", tool, f"{key}.tools") for tool in settings.tools}
         workspace = self._config.workspace(settings)
-        instructions = f"{INSTRUCTIONS.format(workspace=workspace)}\n\n{settings.instructions}"
+        parts = INSTRUCTIONS.format(workspace=workspace), notes, settings.instructions
         agent = Agent(
             provider,
             settings.model or self.providers[provider].default_model,
-            instructions.strip(),
+            "\n\n".join(filter(None, parts)),
             str(workspace),
             tuple(dict.fromkeys(settings.tools)),
             mode,
@@ -96,7 +97,7 @@ class Assembly:
         names = chosen or self._config.channels or [FLOORS["channel"]]
         return list(dict.fromkeys(self._or_floor("channel", name) for name in names))
 
-    def channel(self, name: str) -> Channel | tuple[ChatPlatform, ChatSettings]:
+    def channel(self, name: str) -> tuple[Channel | ChatPlatform, ChatSettings | None]:
         key, table = f"channels.{name}", self._config.channels.get(name, {})
         shared = [setting.name for setting in fields(ChatSettings)]
         reader = self._config.reader
@@ -107,7 +108,7 @@ class Assembly:
             return made, chat
         for setting in table.keys() & shared:
             raise reader.error(f"{key}.{setting}", "this applies only to chat platforms.")
-        return made
+        return made, None
 
     def make(
         self,
@@ -123,9 +124,9 @@ class Assembly:
         except NoSuchBlock as error:
             raise self._config.reader.error(named_at, str(error)) from None
         self._used.add(f"{kind}/{name}")
-        return block.create(
-            self._config.reader.read(block.settings, table_key, table or {}, others)
-        )
+        settings = self._config.reader.read(block.settings, table_key, table or {}, others)
+        self.settings[table_key] = settings
+        return block.create(settings)
 
     def _is_removed(self, kind: str, name: str) -> bool:
         """It was once in use. Any other unknown name is a mistake."""

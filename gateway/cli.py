@@ -1,10 +1,14 @@
-"""The command line. It imports the gateway only when that is to run, so that --help is instant."""
+"""The command line. It imports a command only when that is to run, so that --help is instant."""
 
-import argparse
+import pkgutil
 import sys
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
+from typing import Any
 
 from turngate.blocks import SetupError
+
+ABOUT = "An AI agent in Slack, Discord and Telegram. With no command, it runs `serve`."
 
 
 def main() -> int:
@@ -12,10 +16,9 @@ def main() -> int:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
     options = _parser().parse_args(arguments)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        from gateway.serve import serve
-
-        serve(options.config, options.channel, options.owner)
+        pkgutil.resolve_name(options.run)(options)
     except SetupError as error:
         print(f"turngate: {error}", file=sys.stderr)
         return 1
@@ -24,33 +27,70 @@ def main() -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    about = "An AI agent in Slack, Discord and Telegram. With no command, it runs `serve`."
-    parser = argparse.ArgumentParser(prog="turngate", description=about)
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="turngate", description=ABOUT)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    serve = commands.add_parser("serve", help="run the gateway", description="Run the gateway.")
-    serve.add_argument("--config", type=Path, metavar="FILE", help="read this file, not your own")
-    serve.add_argument(
-        "--channel",
-        action="append",
-        default=[],
-        type=str.lower,
-        metavar="NAME",
-        help="start web, slack, discord or telegram, in place of the config's channels; repeatable",
+
+    add = _command(commands, "serve", "run the gateway", "gateway.serve:serve").add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    channel = "start web, slack, discord or telegram, in place of the config's channels"
+    add("--channel", type=str.lower, metavar="NAME", help=channel, **many)
+    add("--owner", type=_owner, metavar="CHANNEL:ID", help="admit this person as an owner", **many)
+
+    about = "admit someone by their code; with no code, list who waits and who was admitted"
+    add = _command(commands, "pair", about, "gateway.admin.access:pair").add_argument
+    add("code", nargs="?", metavar="CODE")
+    add("--role", choices=("guest", "member", "owner"), default="member")
+    add("--revoke", metavar="CHANNEL:ID", help="take back an admission, or a refusal")
+
+    actions, run = (
+        _group(commands, "permissions", "rules and grants"),
+        "gateway.admin.access:permissions",
     )
-    serve.add_argument(
-        "--owner",
-        action="append",
-        default=[],
-        type=_owner,
-        metavar="CHANNEL:ID",
-        help="admit this person as an owner, as in telegram:1001; repeatable",
+    add = _command(actions, "explain", "name the rule that decides a call", run).add_argument
+    add("tool", metavar="TOOL")
+    add("arguments", metavar="ARGUMENTS", help="a JSON object, or just the command or the path")
+    add("--as", dest="person", default="", metavar="WHO", help="an account or a person's name")
+    add("--in", dest="place", default="", metavar="PLACE", help="as /whoami shows it")
+    add("--agent", default="", metavar="NAME")
+    _command(actions, "grants", "list the grants", run)
+    _command(actions, "revoke", "end a grant", run).add_argument("id", metavar="ID")
+
+    actions, run = _group(commands, "vault", "encrypted secrets"), "gateway.admin.vault:run"
+    _command(actions, "set", "store a secret from a prompt or standard input", run).add_argument(
+        "name"
     )
+    _command(actions, "list", "list the names", run)
+    _command(actions, "remove", "delete a secret", run).add_argument("name")
+
+    about = "let a project's own config do more than ask and deny"
+    add = _command(commands, "trust", about, "gateway.admin.trust:run").add_argument
+    add("folder", nargs="?", type=Path, help="by default, the workspace")
+    add("--yes", action="store_true", help="do not ask")
+    add("--revoke", action="store_true", help="stop trusting it")
+
+    actions, run = _group(commands, "audit", "the audit trail"), "gateway.admin.audit:run"
+    _command(actions, "verify", "check that the trail is whole", run)
+    add = _command(actions, "show", "print the latest entries", run).add_argument
+    add("--last", type=int, default=50, metavar="N")
+    add("--json", action="store_true", help="one object to a line")
+    return parser
+
+
+def _group(commands: Any, name: str, about: str) -> Any:
+    group = commands.add_parser(name, help=about, description=about)
+    return group.add_subparsers(required=True, dest="action", metavar="ACTION")
+
+
+def _command(commands: Any, name: str, about: str, run: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=about, description=about)
+    parser.add_argument("--config", type=Path, metavar="FILE", help="read this file, not your own")
+    parser.set_defaults(run=run)
     return parser
 
 
 def _owner(text: str) -> tuple[str, str]:
     channel, _, user_id = text.partition(":")
     if not user_id.isalnum():
-        raise argparse.ArgumentTypeError("write the channel and the user's id, as in telegram:1001")
+        raise ArgumentTypeError("write the channel and the user's id, as in telegram:1001")
     return channel.lower(), user_id

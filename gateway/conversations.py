@@ -14,6 +14,8 @@ from session.codec import decode, encode
 from session.session import Session
 from session.transaction import Move, Origin, Transaction
 from turngate.chat import Address, Inbound
+from turngate.events import Fact
+from turngate.principals import Principal
 from turngate.stores import Change, Conflict, Write
 
 BINDINGS, INBOX, ACTIVE = "conversation", "inbox", "active"
@@ -69,15 +71,26 @@ class Conversation:
             binding = replace(binding, heard_at=max(binding.heard_at, message.sent_at))
         move = await intake.plan(self._core, session, said)
         origin = Origin(self._channel, key, message.sender)
+        return await self._once(session, binding, move, origin, also)
+
+    async def tell(
+        self, address: Address, key: str, fact: Fact, by: Principal, also: Sequence[Change] = ()
+    ) -> bool:
+        """Like `accept`, for a fact that comes from elsewhere in the gateway."""
+        origin = Origin("relay", f"{self.key}/{key}", by)
+        return await self._once(*await self._open(address), lambda tx: tx.add(fact), origin, also)
+
+    async def _once(
+        self, session: Session, binding: Binding, move: Move, origin: Origin, also: Sequence[Change]
+    ) -> bool:
+        first = Write(INBOX, origin.cause, b"", expected=None)
         try:
-            await self._submit(
-                session, binding, move, origin, [Write(INBOX, key, b"", None), *also]
-            )
+            await self._submit(session, binding, move, origin, [first, *also])
         except Conflict:
-            if await self.has_seen(message):
-                return False
-            raise
-        self._latest_key = key
+            if await self._core.store.record(INBOX, origin.cause) is None:
+                raise
+            return False
+        self._latest_key = origin.cause
         return True
 
     def _key_of(self, message: Inbound) -> str:
@@ -90,7 +103,7 @@ class Conversation:
         if binding := await self.binding():
             session = await core.harness.open(binding.session_id)
             return session, replace(binding, session_id=session.id, hour=hour)
-        session = core.harness.create(core.routes.agent(self._channel, address))
+        session = core.harness.create(core.setup.routes.agent(self._channel, address))
         return session, Binding(session.id, address, dedicated, hour)
 
     async def _submit(

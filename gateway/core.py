@@ -1,54 +1,35 @@
 """What every channel of a running gateway shares."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from typing import Protocol
 
-from config.secrets import Secrets
-from gateway.assembly import Assembly
-from gateway.routes import Routes
-from permissions.roles import Roles
+from gateway.chat.line import Line
+from gateway.setup import Launch, Setup
 from session.harness import Harness
-from turngate.chat import Remark
-from turngate.clock import Clock
+from turngate.chat import ChatError
+from turngate.events import Fact
 from turngate.principals import Principal
 from turngate.stores import Store
-
-MAX_NAME_CHARS = 64
-MAX_REMARKS, MAX_QUOTED_CHARS = 50, 16_000
+from turngate.tasks import Tasks
 
 
-@dataclass(frozen=True, slots=True)
+class Mailbox(Protocol):
+    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+        """Add a fact to the session of someone's direct chat, once for each key."""
+
+
 class Core:
-    store: Store
-    harness: Harness
-    roles: Roles
-    secrets: Secrets
-    clock: Clock
-    patience: float  # seconds for which an approval stays open
-    announce: Callable[[str], None]
-    routes: Routes
-    assembly: Assembly
+    harness: Harness  # once the gateway has started
 
-    @staticmethod
-    def clean(person: Principal) -> Principal:
-        name = _plain(person.name) or person.id
-        return person if name == person.name else replace(person, name=name)
+    def __init__(self, store: Store, setup: Setup, launch: Launch) -> None:
+        self.store, self.launch = store, launch
+        self.setup = setup  # read it afresh each time, since a reload replaces it
+        self.secrets, self.clock = setup.config.reader.secrets, launch.clock
+        self.errands = Tasks()  # that nobody waits for
+        self.lines: dict[str, Line] = {}  # by channel, like the next
+        self.mailboxes: dict[str, Mailbox] = {}
 
-    def quotable(self, remarks: Sequence[Remark]) -> tuple[Remark, ...]:
-        masked = (Remark(_plain(one.speaker), self.secrets.mask(one.text)) for one in remarks)
-        return tuple(recent([*dict.fromkeys(masked)]))
-
-
-def recent(remarks: Sequence[Remark]) -> list[Remark]:
-    """As many of the latest as fit the limit on quoted text."""
-    kept, room = list[Remark](), MAX_QUOTED_CHARS
-    for remark in reversed(remarks[-MAX_REMARKS:]):
-        if room > 0:
-            kept.insert(0, replace(remark, text=remark.text[:room]))
-            room -= len(remark.text)
-    return kept
-
-
-def _plain(name: str) -> str:
-    """People choose their names. One must not break a line, or close the brackets around it."""
-    return "".join(c for c in name[:MAX_NAME_CHARS] if c.isprintable() and c not in "[]")
+    async def tell(self, account: str, key: str, fact: Fact, principal: Principal) -> None:
+        channel, _, user_id = account.partition(":")
+        if channel not in self.mailboxes:
+            raise ChatError(f"the channel {channel} is not running", "unreachable")
+        await self.mailboxes[channel].tell(user_id, key, fact, principal)

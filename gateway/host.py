@@ -1,6 +1,7 @@
 """The gateway, as a channel that shows the log itself sees it."""
 
-from gateway import presenter, presses
+from gateway import presenter
+from gateway.approvals import presses
 from gateway.commands.said import Said
 from gateway.conversations import Conversations
 from gateway.core import Core
@@ -10,7 +11,7 @@ from turngate.channels import Shown
 from turngate.chat import Address, Inbound
 from turngate.events import Event, Fact
 from turngate.markdown import Document
-from turngate.principals import Principal
+from turngate.principals import Principal, Role
 
 
 class Host:
@@ -20,7 +21,7 @@ class Host:
         self._conversations = Conversations(core, channel)
 
     def announce(self, text: str) -> None:
-        self._core.announce(text)
+        self._core.launch.announce(text)
 
     async def session(self, conversation_id: str) -> Session:
         conversation = self._conversations.get(conversation_id)
@@ -30,7 +31,13 @@ class Host:
     async def receive(self, message: Inbound) -> None:
         conversation = self._conversations.get(message.address.id)
         async with conversation.lock:
-            await conversation.accept(Said.of(self._core, message))
+            await conversation.accept(Said.of(self._core, message, Role.OWNER))
+
+    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+        """A person's conversation on such a channel has their id."""
+        conversation = self._conversations.get(user_id)
+        async with conversation.lock:
+            await conversation.tell(Address(user_id, direct=True), key, fact, principal)
 
     async def press(self, button_id: str, presser: Principal) -> str:
         return await presses.press(self._core, button_id, presser)

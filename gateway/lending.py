@@ -15,7 +15,7 @@ VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 @dataclass(frozen=True, slots=True)
 class Loan:
-    value: str = setting(secret=True)
+    value: str = setting(secret=True, token=False)
     tool: str = "shell"
 
 

@@ -1,7 +1,7 @@
 """What people see of each event, the same on every channel."""
 
-from gateway import presses
-from gateway.text.literals import code_block, ends, line, reveal
+from gateway.approvals import cards
+from gateway.text.literals import code_block, ends, line
 from gateway.text.parsing import parse
 from turngate import events as e
 from turngate.channels import Shown
@@ -17,20 +17,21 @@ async def show(event: e.Event[e.Fact]) -> Shown | None:
             return Shown(document := await parse(text), file=file, brief=document)
         case e.InputPrepared(problems=problems):
             return _shown(tuple(line(f"⚠️ {problem}") for problem in problems))
-        case e.TurnEnded(note=text) | e.NoticeGiven(text):
+        case e.TurnEnded(note=text) | e.NoticeGiven(text) | e.ApprovalReminded(note=text):
             return _shown(await parse(text))
-        case e.ApprovalRequested(approval_id, title=question, choices=choices) if choices:
-            asked = (line(f"❓ {question}"), line("Choose, or write your answer.", italic=True))
-            return Shown(asked, presses.choice_buttons(approval_id, choices), opens=approval_id)
-        case e.ApprovalRequested(approval_id, _, title, detail, language):
-            card = (line(reveal(title), bold=True), *code_block(reveal(detail), language))
-            return Shown(card, presses.card_buttons(approval_id), opens=approval_id)
+        case e.ApprovalRequested() as request:
+            return cards.card(request, event.principal)
+        case e.CardCopied(request):
+            return cards.card(request, event.principal, copy=True)
         case e.InputBlocked(approval_id, title):
-            told = line(f"I will read that once this is decided: {reveal(title)}")
-            return Shown((told,), (presses.instead_button(approval_id),), opens=approval_id)
-        case e.ApprovalSettled(approval_id, decision, answer):
-            outcome = line(presses.outcome(decision, event.principal, answer))
-            return Shown((outcome,), settles=approval_id)
+            return cards.blocked(approval_id, title)
+        case e.PairingRequested(code):
+            return cards.pairing(code, event.principal)
+        case e.ApprovalEndorsed(_, missing):
+            return _shown((line(f"{event.principal.name} allows it. {missing} more must."),))
+        case (e.ApprovalSettled() as settled) | e.CopySettled(settled):
+            outcome = line(cards.outcome(settled, event.principal))
+            return Shown((outcome,), settles=settled.approval_id)
         case e.ToolFinished(file=File() as file):
             return Shown((line(f"📎 {file.name}"),), file=file)
         case e.ToolFinished(result, blob=digest, direct=True) if digest:

@@ -7,13 +7,22 @@ from config.tables import suggest
 from turngate.blocks import Block
 
 # The floor of each kind: always there, and never shadowed.
-FLOORS = {"provider": "none", "mode": "default", "event_store": "sqlite", "channel": "web"}
+FLOORS = {
+    "provider": "none",
+    "mode": "default",
+    "event_store": "sqlite",
+    "channel": "web",
+    "isolator": "inproc",
+    "audit_sink": "local",
+}
 
 BUILT_IN = {
     "provider": ("agent.providers", "none anthropic openai"),
     "mode": ("agent.modes", "default"),
     "event_store": ("session.stores", "sqlite memory"),
     "channel": ("channels", "web slack discord telegram"),
+    "isolator": ("agent.isolators", "inproc subprocess bubblewrap"),
+    "audit_sink": ("permissions.audit", "local otlp"),
     "tool": ("agent.tools", "shell read write edit glob grep send_file ask_user"),
 }
 

@@ -5,18 +5,24 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import Sequence
+import sys
+from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from config import files
 from config.secrets import Secrets
-from gateway.app import Launch, started
+from gateway.app import Gateway, started
 from gateway.assembly import KEY_VARIABLES
+from gateway.setup import Launch
+from permissions.rules import Rule
 from turngate.blocks import SetupError
+from turngate.tasks import Tasks
 
-OWN_PACKAGES = ("gateway", "session", "channels", "agent")
+OWN_PACKAGES = ("gateway", "session", "channels", "agent", "config", "permissions")
+
+log = logging.getLogger(__name__)
 
 
 class MaskingFormatter(logging.Formatter):
@@ -30,7 +36,7 @@ class MaskingFormatter(logging.Formatter):
         return self._secrets.mask(super().format(record))
 
 
-def serve(path: Path | None, channels: Sequence[str], owners: Sequence[tuple[str, str]]) -> None:
+def serve(options: Namespace) -> None:
     secrets = Secrets()
     for variable in KEY_VARIABLES.values():  # the one that is not in use is a secret all the same
         secrets.add(os.environ.get(variable, "").strip())
@@ -39,18 +45,34 @@ def serve(path: Path | None, channels: Sequence[str], owners: Sequence[tuple[str
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     for package in OWN_PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)
+    announce = partial(print, flush=True)
+    launch = Launch(announce, options.channel, options.owner, draws=sys.stdout.isatty())
     try:
-        config = files.load(path, os.environ, secrets)
-        asyncio.run(_run(config, Launch(partial(print, flush=True), channels, owners)))
+        asyncio.run(
+            _run(partial(files.load, options.config, os.environ, secrets, rule_kind=Rule), launch)
+        )
     except SetupError as error:
         raise SetupError(secrets.mask(str(error))) from None
 
 
-async def _run(config: files.Config, launch: Launch) -> None:
-    async with started(config, launch) as gateway:
+async def _run(load: Callable[[], files.Config], launch: Launch) -> None:
+    async with started(load(), launch) as gateway, Tasks() as tasks:
         gc.freeze()  # modules and settings live for good, so no collection need visit them again
-        running = asyncio.create_task(gateway.run())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        running, on = (
+            asyncio.create_task(gateway.run()),
+            asyncio.get_running_loop().add_signal_handler,
+        )
+        on(signal.SIGINT, running.cancel)
+        on(signal.SIGTERM, running.cancel)
+        on(signal.SIGHUP, lambda: tasks.spawn(_reload(gateway, load)))
         with suppress(asyncio.CancelledError):
             await running
+
+
+async def _reload(gateway: Gateway, load: Callable[[], files.Config]) -> None:
+    try:
+        await gateway.reload(await asyncio.to_thread(load))
+    except SetupError as error:
+        log.error("The config was not reloaded, and the old one still holds: %s", error)
+    else:
+        log.info("The config was reloaded.")

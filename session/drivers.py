@@ -8,12 +8,12 @@ from typing import Protocol
 from session import steps
 from session.effects import Effect
 from session.feed import Feed
-from session.state import Call, Input, State
+from session.state import Approval, Call, Input, State
 from session.steps import Ruling
 from session.transaction import Move, Transaction
 from turngate.agents import Agent, Mode
 from turngate.clock import Clock, backoff
-from turngate.events import InputPrepared, TurnEnded
+from turngate.events import InputPrepared, Relay, Relayed, TurnEnded
 from turngate.messages import Message, Status, UserMessage
 from turngate.providers import ModelReply, ModelRequest, Provider, ProviderError
 from turngate.stores import Blob, Blobs
@@ -21,6 +21,7 @@ from turngate.tools import Sending, ToolError, ToolSpec
 
 MAX_TRIES = 6  # of one model request
 MAX_RETRY_AFTER = 120  # seconds; rather than wait longer in silence, we tell the person
+MAX_NOTICE = 6 * 3600  # seconds before an approval expires at which people are reminded of it
 MAX_REQUEST_FILES = 20
 MAX_REQUEST_FILE_BYTES = 20 * 2**20  # as base64, under the 32 MB of a request to Anthropic
 
@@ -37,6 +38,12 @@ class Blocks(Protocol):
     def specs(self, agent: Agent) -> list[ToolSpec]: ...
 
     async def prepare(self, waiting: Input) -> tuple[InputPrepared, Sequence[Blob]]: ...
+
+    async def afford(self, state: State) -> tuple[str, Ruling] | None:
+        """The budget that another model call would overrun, if any, and how to ask about it."""
+
+    async def relay(self, relay: Relay) -> None:
+        """Must be safe to repeat."""
 
     async def judge(self, state: State, call: Call) -> Ruling: ...
 
@@ -60,8 +67,10 @@ class Drivers:
             return await self._ask_model(state, feed)
         if effect.kind == "prepare":
             return await self._prepare(state, effect.subject)
-        if effect.kind == "expire":
-            return await self._expire(state, effect.subject)
+        if effect.kind == "relay":
+            return await self._relay(state, effect.subject)
+        if approval := state.approval(effect.subject):
+            return await self._keep_time(effect.kind, approval)
         call = state.call(effect.subject)
         assert call
         if effect.kind == "run_tool":
@@ -91,6 +100,8 @@ class Drivers:
 
     async def _ask_model(self, state: State, feed: Feed) -> Move:
         try:
+            if overrun := await self.blocks.afford(state):
+                return lambda tx: steps.over_budget(tx, *overrun)
             reply = await self._complete(state, feed)
         except ProviderError as error:
             log.warning("The model call failed: %s", error)
@@ -156,8 +167,24 @@ class Drivers:
         masked = self.mask(text)
         return lambda tx: steps.finish(tx, call, status, masked, file)
 
-    async def _expire(self, state: State, approval_id: str) -> Move:
-        request = state.approval(approval_id)
-        assert request
-        await self.clock.sleep(request.expires_at - self.clock.now())
+    async def _keep_time(self, kind: str, approval: Approval) -> Move:
+        request, now = approval.request, self.clock.now()
+        approval_id, terms = request.approval_id, request.terms
+        if kind == "route":
+            await self.clock.sleep(approval.at + terms.notify_after - now)
+            accounts = [one for one in terms.notify if one not in approval.copies]
+            return lambda tx: steps.route(tx, approval_id, accounts)
+        if kind == "remind":
+            notice = min((request.expires_at - approval.at) / 4, MAX_NOTICE)
+            await self.clock.sleep(request.expires_at - notice - now)
+            return lambda tx: steps.remind(tx, approval_id)
+        await self.clock.sleep(request.expires_at - now)
         return lambda tx: steps.decide(tx, approval_id, "expired")
+
+    async def _relay(self, state: State, relay_id: str) -> Move:
+        relay = next(one for one in state.relays if one.id == relay_id)
+        try:
+            await self.blocks.relay(relay)
+        except Exception as error:  # noqa: BLE001  (the card in its own conversation still works)
+            log.warning("%s could not be reached: %s", relay.account, error)
+        return lambda tx: tx.add(Relayed(relay_id))

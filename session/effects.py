@@ -9,16 +9,27 @@ from typing import Literal, NamedTuple
 
 from session.state import State
 
+Work = Literal["prepare", "ask_model", "judge", "start_tool", "run_tool"]  # people wait for these
+Errand = Literal["expire", "route", "remind", "relay"]
+
 
 class Effect(NamedTuple):
-    kind: Literal["prepare", "ask_model", "judge", "start_tool", "run_tool", "expire"]
-    subject: str  # the id of the input, turn, call or approval
+    kind: Work | Errand
+    subject: str  # the id of the input, turn, call, approval or relay
     cause: str  # the event that calls for it
 
 
 def effects(state: State) -> Iterator[Effect]:
     for approval in state.approvals:
-        yield Effect("expire", approval.request.approval_id, approval.cause)
+        approval_id, terms = approval.request.approval_id, approval.request.terms
+        yield Effect("expire", approval_id, approval.cause)
+        if terms.notify and not approval.routed:
+            yield Effect("route", approval_id, approval.cause)
+        if terms.remind and not approval.reminded:
+            yield Effect("remind", approval_id, approval.cause)
+    # Each account's first, so that a card always arrives before its outcome.
+    for relay in {one.account: one for one in reversed(state.relays)}.values():
+        yield Effect("relay", relay.id, relay.id.partition("/")[0])
     for one in (*state.queue, *state.held):
         if one.fact.needs:
             yield Effect("prepare", one.id, one.id)

@@ -5,11 +5,12 @@ import contextlib
 import logging
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from weakref import WeakValueDictionary
 
 from session import history, index, steps
 from session.drivers import Drivers
+from session.projections import Projection
 from session.session import Runtime, Session
 from session.state import State
 from session.transaction import Origin, Transaction
@@ -34,11 +35,14 @@ class Harness:
         store: Store,
         agents: Mapping[str, Agent],  # by name; "" is the default
         drivers: Drivers,
+        projections: Sequence[Projection] = (),
         new_id: Callable[[], str] = random_id,
     ) -> None:
         self.store, self.agents = store, agents
         self._tasks = Tasks()
-        self._runtime = Runtime(store, agents, drivers, new_id, self._tasks, self._keep)
+        self._runtime = Runtime(
+            store, agents, drivers, projections, new_id, self._tasks, self._keep
+        )
         # A session is live while its effects, its followers or `_warm` hold on to it.
         self._live: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._warm: OrderedDict[Session, None] = OrderedDict()

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from session.prompts import STOPPED, user_message
-from session.state import Approval, Call, Consent, Input, State, Turn
+from session.state import BUDGET, Approval, Call, Consent, Input, State, Turn
 from turngate import events as e
 from turngate.events import Event
 from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage, UserMessage
+from turngate.principals import Principal
 
 MAX_UNDO = 20  # turns
 FORKED = "Cancelled: the session was forked before this call had a result."
@@ -35,7 +36,12 @@ def fingerprint(call: ToolCall) -> str:
 def _started(state: State, event: Event[e.SessionStarted]) -> State:
     fact, parent = event.fact, event.fact.parent
     new = State(
-        event.session_id, fact.agent, first_seq=fact.first_seq, preferences=fact.preferences
+        event.session_id,
+        fact.agent,
+        first_seq=fact.first_seq,
+        preferences=fact.preferences,
+        relays=fact.relays,
+        line=event.session_id,
     )
     if parent is None or parent.descent == "fresh":
         return new
@@ -159,23 +165,82 @@ def _judged(state: State, event: Event[e.CallJudged]) -> State:
 
 
 def _approval_requested(state: State, event: Event[e.ApprovalRequested]) -> State:
-    return replace(state, approvals=(*state.approvals, Approval(event.id, event.fact)))
+    if event.fact.subject.startswith(BUDGET):  # in place of the reply
+        state = replace(state, turn=replace(_turn(state), request=None))
+    approval = Approval(event.id, event.fact, event.principal, event.ts)
+    return replace(state, approvals=(*state.approvals, approval))
+
+
+def _routed(state: State, event: Event[e.ApprovalRouted]) -> State:
+    old = _approval(state, event.fact.approval_id)
+    card = e.CardCopied(old.request)
+    state = _relay(state, event.id, event.fact.accounts, old.asker, card=card)
+    copies = tuple(dict.fromkeys((*old.copies, *event.fact.accounts)))
+    return _revise(state, old, copies=copies, routed={*copies} >= {*old.request.terms.notify})
+
+
+def _reminded(state: State, event: Event[e.ApprovalReminded]) -> State:
+    old = _approval(state, event.fact.approval_id)
+    state = _relay(state, event.id, old.copies, old.asker, notice=e.NoticeGiven(event.fact.note))
+    return _revise(state, old, reminded=True)
+
+
+def _endorsed(state: State, event: Event[e.ApprovalEndorsed]) -> State:
+    old = _approval(state, event.fact.approval_id)
+    return _revise(state, old, endorsers=(*old.endorsers, event.principal))
 
 
 def _approval_settled(state: State, event: Event[e.ApprovalSettled]) -> State:
-    request = state.approval(event.fact.approval_id)
-    assert request, "only an open approval is settled"
-    allowed = event.fact.decision == "allowed"
+    old = _approval(state, event.fact.approval_id)
+    subject, allowed = old.request.subject, event.fact.decision == "allowed"
     state = replace(
-        state,
-        approvals=tuple(one for one in state.approvals if one.request != request),
-        held=tuple(one for one in state.held if one.id != request.subject),
-        queue=(*state.queue, *(one for one in state.held if allowed and one.id == request.subject)),
+        _relay(state, event.id, old.copies, event.principal, outcome=e.CopySettled(event.fact)),
+        approvals=tuple(one for one in state.approvals if one is not old),
+        held=tuple(one for one in state.held if one.id != subject),
+        queue=(*state.queue, *(one for one in state.held if allowed and one.id == subject)),
     )
-    if allowed and state.call(request.subject):
-        consent = Consent(event.principal, request)
-        return _move(state, request.subject, event.id, stage="consented", consent=consent)
+    if allowed and state.call(subject):
+        consent = Consent((*old.endorsers, event.principal), old.request)
+        return _move(state, subject, event.id, stage="consented", consent=consent)
     return state
+
+
+def _grants_changed(state: State, event: Event[e.GrantsChanged]) -> State:
+    if event.fact.standing:
+        return state
+    kept = (grant for grant in state.grants if grant not in event.fact.revoked)
+    return replace(state, grants=tuple(dict.fromkeys((*kept, *event.fact.given))))
+
+
+def _budget_extended(state: State, event: Event[e.BudgetExtended]) -> State:
+    turn = _turn(state)
+    if event.fact.scope == "turn":
+        return replace(state, turn=replace(turn, extended=turn.extended + 1))
+    return replace(state, extended=state.extended + (event.fact.scope == "session"))
+
+
+def _relayed(state: State, event: Event[e.Relayed]) -> State:
+    return replace(
+        state, relays=tuple(one for one in state.relays if one.id != event.fact.relay_id)
+    )
+
+
+def _relay(
+    state: State, cause: str, accounts: tuple[str, ...], by: Principal, **what: Any
+) -> State:
+    new = (e.Relay(f"{cause}/{account}", account, by, **what) for account in accounts)
+    return replace(state, relays=(*state.relays, *new))
+
+
+def _revise(state: State, old: Approval, **changes: Any) -> State:
+    approvals = (replace(one, **changes) if one is old else one for one in state.approvals)
+    return replace(state, approvals=tuple(approvals))
+
+
+def _approval(state: State, approval_id: str) -> Approval:
+    approval = state.approval(approval_id)
+    assert approval, "this event belongs to an open approval"
+    return approval
 
 
 # Tools
@@ -245,6 +310,11 @@ _RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
     e.ModelReplied: _replied,
     e.CallJudged: _judged,
     e.ApprovalRequested: _approval_requested,
+    e.ApprovalRouted: _routed,
+    e.ApprovalReminded: _reminded,
+    e.ApprovalEndorsed: _endorsed,
+    e.GrantsChanged: _grants_changed,
+    e.BudgetExtended: _budget_extended,
     e.ApprovalSettled: _approval_settled,
     e.ToolStarted: _tool_started,
     e.ToolInterrupted: _tool_interrupted,
@@ -253,4 +323,8 @@ _RULES: dict[type[e.Fact], Callable[[State, Any], State]] = {
     e.TurnEnded: _turn_ended,
     e.TurnUndone: _undone,
     e.NoticeGiven: _for_people_only,
+    e.CardCopied: _for_people_only,
+    e.CopySettled: _for_people_only,
+    e.PairingRequested: _for_people_only,
+    e.Relayed: _relayed,
 }

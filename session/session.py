@@ -5,12 +5,14 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby
+from typing import get_args
 
 from session import checkpoints, history, index, steps
 from session.codec import encode
 from session.drivers import Drivers
-from session.effects import Effect, effects
+from session.effects import Effect, Work, effects
 from session.feed import Feed
+from session.projections import Projection
 from session.state import State
 from session.transaction import Move, Origin, Transaction
 from turngate.agents import Agent
@@ -18,6 +20,8 @@ from turngate.clock import backoff
 from turngate.events import CaughtUp, Draft, Event, Fact, Signal
 from turngate.stores import Append, Change, Store, StoreError
 from turngate.tasks import Tasks
+
+WORK = get_args(Work)
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +33,7 @@ class Runtime:
     store: Store
     agents: Mapping[str, Agent]
     drivers: Drivers
+    projections: Sequence[Projection]
     new_id: Callable[[], str]
     tasks: Tasks
     committed: Callable[["Session"], None]
@@ -60,7 +65,7 @@ class Session:
     @property
     def work(self) -> list[asyncio.Task[None]]:
         """The effects in flight that will end by themselves before long."""
-        return [task for effect, task in self._running.items() if effect.kind != "expire"]
+        return [task for effect, task in self._running.items() if effect.kind in WORK]
 
     async def submit(
         self, move: Move, origin: Origin, also: Sequence[Change] = ()
@@ -82,6 +87,8 @@ class Session:
             steps.advance(tx, run.drivers.blocks.mode)
             changes = [*also, *_appends(tx.events), *tx.blobs]
             changes += index.writes(self.state, tx.state, tx.events)
+            projections = [*run.projections]
+            changes += [change for one in projections for change in one.changes(tx.events)]
             if checkpoint := tx.state.idle and checkpoints.is_due(tx.state, self._checkpointed):
                 changes.append(checkpoints.write(tx.state))
             if changes:
@@ -89,6 +96,8 @@ class Session:
             if checkpoint:
                 self._checkpointed = tx.state.seq
             self.state = tx.state
+            for projection in projections:
+                projection.committed(tx.events)
             run.committed(self)
             self._reconcile()
             self._feed.publish(tx.events)

@@ -6,9 +6,11 @@ from typing import Literal
 
 from session.context import Context
 from turngate.agents import Agent
-from turngate.events import ApprovalRequested, Grant, InputReceived, Preferences
+from turngate.events import ApprovalRequested, Grant, InputReceived, Preferences, Relay
 from turngate.messages import ToolCall, ToolResult, Usage
 from turngate.principals import Principal
+
+BUDGET = "budget:"  # begins the subject of an approval that would extend one
 
 # proposed → (asking →) consented → started → finished, or from any of them straight to finished
 Stage = Literal["proposed", "asking", "consented", "started", "finished"]
@@ -31,11 +33,17 @@ class Input:
 class Approval:
     cause: str
     request: ApprovalRequested
+    asker: Principal
+    at: float
+    endorsers: tuple[Principal, ...] = ()
+    routed: bool = False
+    copies: tuple[str, ...] = ()  # accounts
+    reminded: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Consent:
-    approver: Principal
+    approvers: tuple[Principal, ...]
     shown: ApprovalRequested
 
 
@@ -94,7 +102,9 @@ class State:
     turn: Turn | None = None
     approvals: tuple[Approval, ...] = ()  # open ones
     doubted: frozenset[str] = frozenset()  # fingerprints of calls whose outcome is unknown
-    grants: tuple[Grant, ...] = ()
+    relays: tuple[Relay, ...] = ()
+    line: str = ""  # the id of the first session of which this is a successor, or its own
+    grants: tuple[Grant, ...] = ()  # given for that line; each holds while its record stands
     spent: Mapping[str, Usage] = field(default_factory=dict)  # by model
     extended: int = 0  # times that its budget was
     successor: str | None = None
@@ -104,8 +114,13 @@ class State:
         return sum(self.spent.values(), Usage())
 
     @property
+    def busy(self) -> bool:
+        return bool(self.turn or self.queue or self.approvals)
+
+    @property
     def idle(self) -> bool:
-        return not (self.turn or self.queue or self.approvals)
+        """Nothing more will happen until someone writes."""
+        return not (self.busy or self.relays)
 
     @property
     def blocking(self) -> list[ApprovalRequested]:
@@ -123,6 +138,5 @@ class State:
         calls = self.turn.calls if self.turn else ()
         return next((call for call in calls if call.request.id == call_id), None)
 
-    def approval(self, approval_id: str) -> ApprovalRequested | None:
-        requests = (one.request for one in self.approvals)
-        return next((one for one in requests if one.approval_id == approval_id), None)
+    def approval(self, approval_id: str) -> Approval | None:
+        return next((one for one in self.approvals if one.request.approval_id == approval_id), None)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Literal
 
 from session.reducer import fingerprint
-from session.state import Call, Input, State, Turn
+from session.state import BUDGET, Call, Input, State, Turn
 from session.transaction import Transaction
 from turngate import events as e
 from turngate.agents import Mode
@@ -18,6 +19,7 @@ from turngate.tools import MAX_RESULT_CHARS, Intent
 MAX_ATTEMPTS = 5  # across restarts, so that work which brings the gateway down cannot loop
 MAX_WAITING = 50  # inputs of one session
 MAX_INPUT_CHARS = 200_000
+MAX_SUMMARY_CHARS = 1000
 
 UNKNOWN = (
     "The gateway restarted while this call was running, so its outcome is unknown. It was not run"
@@ -29,6 +31,7 @@ RESULTS: dict[e.Decision, tuple[Status, str]] = {
     "expired": ("expired", "Not run: the request expired with no decision."),
     "cancelled": ("cancelled", "Not run: the turn was stopped."),
 }
+WITH_ANSWER = {"answered": "They chose: ", "denied": "Not run: a person denied it, and said: "}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,8 @@ class Ruling:
     intent: Intent | None = None  # None for a call that its tool cannot make sense of
     idempotent: bool = False
     patience: float = 0  # seconds for which an approval stays open
+    terms: e.Terms = e.Terms()
+    consented: bool = False  # the call has the consent of people who can still give it
 
 
 # What people ask for
@@ -88,19 +93,64 @@ def hold(tx: Transaction, fact: e.InputReceived, question: str, patience: float)
         _request_approval(tx, event.id, Intent(question, fact.text), patience)
 
 
-def decide(tx: Transaction, approval_id: str, decision: e.Decision, answer: str = "") -> None:
+def decide(
+    tx: Transaction,
+    approval_id: str,
+    decision: e.Decision,
+    answer: str = "",
+    granted: Literal["", "session", "always"] = "",
+) -> None:
     """The first decision wins. One that comes too late finds the approval expired."""
-    if not (request := tx.state.approval(approval_id)):
+    if not (approval := tx.state.approval(approval_id)):
         return
+    request = approval.request
     if decision == ("allowed" if request.choices else "answered"):
         return
-    if decision != "cancelled" and tx.now >= request.expires_at:
-        decision = "expired"
-    decider = GATEWAY if decision == "expired" else None
-    tx.add(e.ApprovalSettled(approval_id, decision, answer), by=decider)
-    if decision != "allowed" and (call := tx.state.call(request.subject)):
-        chose = decision == "answered" and answer
-        finish(tx, call, *(("output", f"They chose: {answer}") if chose else RESULTS[decision]))
+    if decision == "expired" or (decision != "cancelled" and tx.now >= request.expires_at):
+        tx.add(e.ApprovalSettled(approval_id, decision := "expired"), by=GATEWAY)
+    else:
+        tx.add(e.ApprovalSettled(approval_id, decision, answer, granted))
+    if decision == "allowed" and granted:
+        tx.add(e.GrantsChanged(request.terms.grants, standing=granted == "always"))
+    if request.subject.startswith(BUDGET):
+        if decision == "allowed":
+            tx.add(e.BudgetExtended(request.subject.removeprefix(BUDGET)), by=approval.asker)
+        elif decision != "cancelled":
+            tx.add(e.TurnEnded("halted", "I stopped, since the budget was not extended."))
+    elif decision != "allowed" and (call := tx.state.call(request.subject)):
+        status, text = RESULTS[decision]
+        if answer and decision in WITH_ANSWER:
+            text = WITH_ANSWER[decision] + answer
+        finish(tx, call, status, text)
+
+
+def endorse(tx: Transaction, approval_id: str, missing: int) -> None:
+    """Allow what needs more people than have allowed it so far."""
+    if tx.state.approval(approval_id):
+        tx.add(e.ApprovalEndorsed(approval_id, missing))
+
+
+def remind(tx: Transaction, approval_id: str) -> None:
+    approval = tx.state.approval(approval_id)
+    assert approval
+    if (left := approval.request.expires_at - tx.now) <= 0:
+        decide(tx, approval_id, "expired")
+        return
+    soon = f"{left / 3600:.0f} hours" if left > 5400 else f"{left / 60:.0f} minutes"
+    note = (
+        f"⏰ Request `{short_code(approval_id)}` still waits for a decision. It expires in {soon}."
+    )
+    tx.add(e.ApprovalReminded(approval_id, note), by=approval.asker)
+
+
+def short_code(approval_id: str) -> str:
+    """What people type to tell one open card from another."""
+    return approval_id[:4]
+
+
+def route(tx: Transaction, approval_id: str, accounts: Sequence[str]) -> None:
+    if tx.state.approval(approval_id):
+        tx.add(e.ApprovalRouted(approval_id, tuple(accounts)))
 
 
 def deny_all(tx: Transaction, approval_id: str) -> None:
@@ -136,24 +186,42 @@ def replied(tx: Transaction, reply: ModelReply) -> None:
     tx.add(e.ModelReplied(replace(reply.message, calls=tuple(calls)), reply.usage, model))
 
 
+def over_budget(tx: Transaction, scope: str, ruling: Ruling) -> None:
+    """The model is not asked until an owner has extended the budget."""
+    _request_approval(tx, BUDGET + scope, Intent(ruling.reason), ruling.patience, ruling.terms)
+
+
 def judged(tx: Transaction, call: Call, ruling: Ruling) -> None:
-    if ruling.verdict == "allow" and fingerprint(call.request) in tx.state.doubted:
-        ruling = replace(ruling, verdict="ask", reason="the last such call has no known outcome")
-    tx.add(e.CallJudged(call.request.id, ruling.verdict, ruling.reason, ruling.idempotent))
+    ruling = _doubting(tx, call, ruling)
+    intent, request = ruling.intent, call.request
+    summary = f"{intent.title}\n{intent.detail}".strip()[:MAX_SUMMARY_CHARS] if intent else ""
+    tx.add(
+        e.CallJudged(
+            request.id, ruling.verdict, ruling.reason, ruling.idempotent, request.name, summary
+        )
+    )
     if ruling.verdict == "deny" or not ruling.intent:
         finish(tx, call, "denied" if ruling.intent else "error", ruling.reason)
     elif ruling.verdict == "ask":
-        _request_approval(tx, call.request.id, ruling.intent, ruling.patience)
+        _request_approval(tx, call.request.id, ruling.intent, ruling.patience, ruling.terms)
 
 
 def start(tx: Transaction, call: Call, ruling: Ruling) -> None:
     """Time has passed since the consent, so the call was judged again. It must still hold."""
+    ruling = _doubting(tx, call, ruling)
     shown, intent = call.consent.shown if call.consent else None, ruling.intent
     as_shown = shown and intent and (shown.title, shown.detail) == (intent.title, intent.detail)
-    if ruling.verdict == "allow" or (ruling.verdict == "ask" and as_shown):
+    if ruling.verdict == "allow" or (ruling.verdict == "ask" and as_shown and ruling.consented):
         tx.add(e.ToolStarted(call.request.id))
     else:
         judged(tx, call, ruling)
+
+
+def _doubting(tx: Transaction, call: Call, ruling: Ruling) -> Ruling:
+    if ruling.verdict != "allow" or fingerprint(call.request) not in tx.state.doubted:
+        return ruling
+    reason = "the last such call has no known outcome"
+    return replace(ruling, verdict="ask", reason=reason, terms=replace(ruling.terms, reason=reason))
 
 
 def finish(
@@ -196,7 +264,7 @@ def advance(tx: Transaction, modes: Callable[[str], Mode]) -> None:
         tx.follow_on()
         if not (turn := tx.state.turn):
             _begin_turn(tx)
-        elif not (turn.request or turn.calls):
+        elif not (turn.request or turn.calls or tx.state.blocking):
             _step(tx, turn, modes)
 
 
@@ -238,9 +306,13 @@ def _request_model(tx: Transaction, attempt: int) -> None:
     tx.add(e.ModelRequested(tx.state.context.length, tx.state.context.digest, attempt))
 
 
-def _request_approval(tx: Transaction, subject: str, intent: Intent, patience: float) -> None:
+def _request_approval(
+    tx: Transaction, subject: str, intent: Intent, patience: float, terms: e.Terms = e.Terms()
+) -> None:
     shown = intent.title, intent.detail, intent.language
-    tx.add(e.ApprovalRequested(tx.new_id(), subject, *shown, tx.now + patience, intent.choices))
+    tx.add(
+        e.ApprovalRequested(tx.new_id(), subject, *shown, tx.now + patience, intent.choices, terms)
+    )
 
 
 def _call_id(state: State, index: int) -> str:

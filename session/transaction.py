@@ -101,11 +101,12 @@ class Transaction:
     def fork(self) -> None:
         """Begin a new session from the present state, leaving the old one as it is."""
         parent = Parent(self.state.session_id, self.state.seq, "fork")
-        self.state = replace(self.state, successor=self.new_id())
+        self.state = replace(self.state, successor=self.new_id(), relays=())
         self._start(parent, self.state.first_seq)
 
     def _start(self, parent: Parent | None, first_seq: int, resumes: Parent | None = None) -> None:
-        self.add(SessionStarted(self.agent, parent, first_seq, self.state.preferences, resumes))
+        preferences, relays = self.state.preferences, self.state.relays
+        self.add(SessionStarted(self.agent, parent, first_seq, preferences, resumes, relays))
 
     def follow_on(self) -> None:
         """What is added from here on is the kernel's doing, and follows from the last event."""

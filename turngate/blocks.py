@@ -23,6 +23,13 @@ class Block(Generic[S, T]):
     create: Callable[[S], T]  # does no I/O and needs no event loop
 
 
-def setting(default: Any = MISSING, *, env: str = "", secret: bool = False) -> Any:
-    """A settings field that falls back on the variable `env`, or whose value must be masked."""
-    return field(default=default, repr=not secret, metadata={"env": env, "secret": secret})
+def setting(
+    default: Any = MISSING, *, env: str = "", secret: bool = False, token: bool = True
+) -> Any:
+    """A settings field that falls back on the variable `env`, or whose value must be masked.
+
+    A secret is taken for a `token`, in which a space can only be a slip in copying it.
+    """
+    return field(
+        default=default, repr=not secret, metadata={"env": env, "secret": secret, "token": token}
+    )

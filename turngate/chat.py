@@ -11,7 +11,16 @@ MAX_UPLOAD_BYTES = 10 * 2**20  # Discord's, the lowest
 MAX_DOWNLOAD_BYTES = 20 * 2**20  # Telegram's, the lowest
 
 Action = Literal[
-    "post", "edit", "delete", "history", "upload", "download", "receipt", "stream", "restream"
+    "post",
+    "edit",
+    "delete",
+    "history",
+    "upload",
+    "download",
+    "receipt",
+    "stream",
+    "restream",
+    "lookup",
 ]
 
 
@@ -61,6 +70,7 @@ class Inbound:
     attachments: tuple[Attachment, ...] = ()
     album: str = ""  # shared by messages that were sent as one
     quoting: Remark | None = None  # what it replies to, quotes or forwards
+    replies_to: str = ""  # the message that it replies to, in the form of a post's id
     edited: bool = False  # the new text of the message `id`
 
 
@@ -75,7 +85,7 @@ class Button:
 class Outgoing:
     document: Document
     buttons: tuple[Button, ...] = ()
-    mention: Principal | None = None  # the only person whom it may notify
+    mentions: tuple[Principal, ...] = ()  # the only people whom it may notify
     silent: bool = False  # phones should not ring for it
 
 
@@ -225,6 +235,26 @@ class Streams(Protocol):
 class Commands(Protocol):
     async def register(self, commands: Sequence[CommandSpec]) -> None:
         """Offer these in the platform's own menu. One that is used arrives as "/name text"."""
+
+
+@runtime_checkable
+class Directs(Protocol):
+    async def direct(self, user_id: str) -> Address:
+        """The person's direct chat with the bot."""
+
+
+@runtime_checkable
+class Groups(Protocol):
+    """For a platform with roles or user groups."""
+
+    async def is_member(self, group_id: str, user_id: str) -> bool:
+        """As it is now, and not as it was cached."""
+
+
+@runtime_checkable
+class Invitations(Protocol):
+    def invitation(self, account: str, code: str) -> str:
+        """A link that opens a direct chat with the bot and sends it "/start CODE"."""
 
 
 @runtime_checkable

@@ -59,15 +59,6 @@ class Needs:
 
 
 @dataclass(frozen=True, slots=True)
-class SessionStarted:
-    agent: Agent
-    parent: Parent | None = None
-    first_seq: int = 1  # where the history that it inherits begins
-    preferences: Preferences = Preferences()
-    resumes: Parent | None = None  # an earlier session, whose context it takes instead
-
-
-@dataclass(frozen=True, slots=True)
 class PreferencesChanged:
     preferences: Preferences
 
@@ -179,6 +170,9 @@ class Terms:
     count: int = 1  # of different people
     owners_only: bool = False
     grants: tuple[Grant, ...] = ()  # what "Allow for session" and "Always" would give
+    notify: tuple[str, ...] = ()  # accounts whose direct chats get a copy of the card
+    notify_after: float = 0  # seconds
+    remind: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +185,20 @@ class ApprovalRequested:
     expires_at: float
     choices: tuple[str, ...] = ()  # it is a question, to be answered rather than allowed
     terms: Terms = Terms()
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalRouted:
+    """These accounts get a copy of the card."""
+
+    approval_id: str
+    accounts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalReminded:
+    approval_id: str
+    note: str  # Markdown
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,6 +280,52 @@ class NoticeGiven:
     file: File | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class CardCopied:
+    """Another session's approval can be decided from here. The event's principal asked for it."""
+
+    request: ApprovalRequested
+
+
+@dataclass(frozen=True, slots=True)
+class CopySettled:
+    settled: ApprovalSettled
+
+
+@dataclass(frozen=True, slots=True)
+class PairingRequested:
+    """The event's principal, a stranger, would like to be admitted."""
+
+    code: str
+
+
+@dataclass(frozen=True, slots=True)
+class Relay:
+    """A fact on its way to the session of someone's direct chat. It holds one of the three."""
+
+    id: str
+    account: str  # "channel:user"
+    principal: Principal
+    card: CardCopied | None = None
+    outcome: CopySettled | None = None
+    notice: NoticeGiven | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Relayed:
+    relay_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class SessionStarted:
+    agent: Agent
+    parent: Parent | None = None
+    first_seq: int = 1  # where the history that it inherits begins
+    preferences: Preferences = Preferences()
+    resumes: Parent | None = None  # an earlier session, whose context it takes instead
+    relays: tuple[Relay, ...] = ()  # that its parent had yet to pass on
+
+
 Fact = (
     SessionStarted
     | SessionHandedOver
@@ -287,6 +341,8 @@ Fact = (
     | ModelReplied
     | CallJudged
     | ApprovalRequested
+    | ApprovalRouted
+    | ApprovalReminded
     | ApprovalEndorsed
     | ApprovalSettled
     | GrantsChanged
@@ -298,6 +354,10 @@ Fact = (
     | TurnEnded
     | TurnUndone
     | NoticeGiven
+    | CardCopied
+    | CopySettled
+    | PairingRequested
+    | Relayed
 )
 F = TypeVar("F", bound=Fact, covariant=True)
 

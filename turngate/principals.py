@@ -12,6 +12,10 @@ class Principal:
     name: str  # chosen by its bearer: shown, never trusted
     kind: Literal["person", "service"] = "person"
 
+    @property
+    def account(self) -> str:
+        return f"{self.issuer}:{self.id}"
+
 
 GATEWAY = Principal("turngate", "gateway", "turngate", "service")
 

@@ -67,6 +67,7 @@ class Records(Protocol):
 
 
 class Store(Log, Blobs, Records, Protocol):
-    async def open(self, home: Path) -> None: ...
+    async def open(self, home: Path, *, serving: bool = True) -> None:
+        """A command that only reads and changes records is not `serving`, and may run beside."""
 
     async def close(self) -> None: ...

@@ -7,6 +7,7 @@ from turngate.blocks import Block, NoSettings
 from turngate.messages import AssistantMessage, Message, ToolResult, UserMessage
 
 MAX_REPEATS = 3
+MAX_DENIALS = 3
 
 
 class DefaultMode:
@@ -19,6 +20,8 @@ class DefaultMode:
                 f"I paused after {agent.max_steps} steps. Say “continue” and I will go on."
                 " The limit is `max_steps` under `[agent]`.",
             )
+        if _denials(turn) >= MAX_DENIALS:
+            return Step("halt", f"I paused after {MAX_DENIALS} denials. What should I do instead?")
         if _is_going_in_circles(turn):
             return Step(
                 "halt",
@@ -40,6 +43,18 @@ def _conclude(reply: AssistantMessage) -> Step:
     if not reply.text.strip():
         return Step("halt", "The model's answer was empty. Please ask again.")
     return Step("finish")
+
+
+def _denials(turn: Sequence[Message]) -> int:
+    """The steps with a denied call, since a person last wrote."""
+    steps, denied = 0, set[int]()
+    for message in turn:
+        steps += isinstance(message, AssistantMessage)
+        if isinstance(message, UserMessage):
+            denied.clear()
+        elif isinstance(message, ToolResult) and message.status == "denied":
+            denied.add(steps)
+    return len(denied)
 
 
 def _is_going_in_circles(turn: Sequence[Message]) -> bool:

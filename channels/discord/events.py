@@ -52,6 +52,7 @@ def inbound(message: discord.Message, channel: Any, me: int) -> Inbound:
         opening=opening,
         attachments=files.attachments(message),
         quoting=remark(replied) if replied else _forwarded(message),
+        replies_to=f"{channel.id}/{replied.id}" if replied else "",
     )
 
 

@@ -34,7 +34,7 @@ def buttons(message: Outgoing) -> discord.ui.View | None:
 
 
 def mentions(message: Outgoing) -> discord.AllowedMentions:
-    users = [discord.Object(message.mention.id)] if message.mention else False
+    users = [discord.Object(who.id) for who in message.mentions] or False
     return discord.AllowedMentions(everyone=False, roles=False, replied_user=False, users=users)
 
 

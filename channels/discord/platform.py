@@ -1,6 +1,7 @@
 """The chat port for Discord. A post's id is "channel/message"."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -179,6 +180,20 @@ class Discord:
             return ()
         with translated():
             return await history.remarks(self._client, address, since, int(before))
+
+    async def direct(self, user_id: str) -> Address:
+        with translated():
+            chat = await self._client.http.start_private_message(user_id)
+        return Address(str(chat["id"]), direct=True)
+
+    async def is_member(self, group_id: str, user_id: str) -> bool:
+        """Of a role, in whichever server has it."""
+        client = await self._ready_client()
+        for guild in client.guilds:
+            if group_id.isdecimal() and guild.get_role(int(group_id)):
+                with translated(), suppress(discord.NotFound):
+                    return group_id in (await client.http.get_member(guild.id, user_id))["roles"]
+        return False
 
     async def close(self) -> None:
         """The client closes when `listen` ends."""

@@ -34,7 +34,8 @@ def weigh(passage: Passage) -> float:
 
 def render(message: Outgoing) -> str:
     text = "".join(passage.gap + _passage(passage) for passage in message.document).lstrip("\n")
-    return f"<@{message.mention.id}>\n{text}" if message.mention else text
+    mentions = " ".join(f"<@{who.id}>" for who in message.mentions)
+    return f"{mentions}\n{text}" if mentions else text
 
 
 def inline_code(text: str) -> str:

@@ -119,6 +119,12 @@ class Telegram:
         menu = [{"command": one.name, "description": one.summary[:MAX_SUMMARY]} for one in commands]
         await self._api.call("setMyCommands", commands=menu)
 
+    async def direct(self, user_id: str) -> Address:
+        return Address(user_id, direct=True)
+
+    def invitation(self, account: str, code: str) -> str:
+        return f"https://t.me/{account.removeprefix('@')}?start={code}"
+
     async def close(self) -> None:
         await self._tasks.close()
         await self._api.close()

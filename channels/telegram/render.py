@@ -79,7 +79,8 @@ def render(message: Outgoing) -> Json:
 def words(message: Outgoing) -> Json:
     """The text and its entities, which is all that a draft takes."""
     text = _Text()
-    if who := message.mention:
+    for who in message.mentions:
+        text.write(", " if text.units else "")
         text.write(who.name, {"type": "text_link", "url": f"tg://user?id={who.id}"})
     for passage in message.document:
         text.passage(passage)

@@ -59,6 +59,7 @@ def _message(message: Json, me: Json, edited: bool) -> Inbound | None:
         attachments=attachments,
         album=message.get("media_group_id", ""),
         quoting=quoting,
+        replies_to=str(original.get("message_id", "")),
         edited=edited,
     )
 

@@ -1,1 +1,1 @@
-"""The commands that an owner runs on the host."""
+"""Commands for the person at the host. They work whether or not a gateway is running."""

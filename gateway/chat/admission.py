@@ -4,12 +4,15 @@ import logging
 from dataclasses import replace
 from functools import lru_cache
 
+from gateway import people
+from gateway.approvals import typed
 from gateway.chat.delivery import Delivery
+from gateway.chat.door import Door
 from gateway.chat.line import Line
 from gateway.chat.overheard import Overheard, Room
 from gateway.chat.pacer import Pacer
 from gateway.commands.said import Said
-from gateway.conversations import Binding, Conversations
+from gateway.conversations import Binding, Conversation, Conversations
 from gateway.core import Core
 from turngate.chat import Budget, Inbound
 from turngate.events import Needs
@@ -19,6 +22,7 @@ STRANGERS_REMEMBERED = 1024
 # Messages a second, and in a burst. A guest's count in all conversations together.
 MEMBER_RATE, GUEST_RATE = (1, 60), (1 / 6, 20)
 WARNING_SECONDS = 10
+OWNER = "You are now my owner. Write to me, or send `/help`."
 FLOODED = (
     "You are writing faster than I take messages. I dropped that one, and will drop more without"
     f" saying so for {WARNING_SECONDS} seconds. Wait a minute, then send them again."
@@ -29,36 +33,51 @@ log = logging.getLogger(__name__)
 
 class Admission:
     def __init__(
-        self, core: Core, line: Line, conversations: Conversations, delivery: Delivery, pace: bool
+        self, core: Core, line: Line, conversations: Conversations, delivery: Delivery, door: Door
     ) -> None:
         self.overheard = Overheard()
-        self._core, self._line = core, line
+        self._core, self._line, self._door = core, line, door
         self._conversations, self._delivery = conversations, delivery
-        self._floods = Pacer(core.clock, pace)
+        self._floods = Pacer(core.clock, core.setup.chats[line.name].pace)
         self._note_stranger = lru_cache(STRANGERS_REMEMBERED)(self._log_stranger)
 
     async def receive(self, message: Inbound) -> None:
-        sender, address = message.sender, message.address
+        address = message.address
         if message.opening and not (address.direct or message.mentioned) and self._line.history:
             return  # as most of a channel is; it can be fetched if its thread ever calls us in
         conversation = self._conversations.get(address.id)
         async with conversation.lock:
             if conversation.is_latest(message):
                 return
-            if sender.kind != "person" or self._core.roles.of(sender) == Role.STRANGER:
-                if sender.kind == "person" and (address.direct or message.mentioned):
-                    self._note_stranger(self._core.clean(sender))
+            said = await self._admit(conversation, message)
+            if not said:
                 self.overheard.note(message)
-                return
-            binding = await conversation.binding()
-            if not await self._is_for_us(message, binding):
-                self.overheard.note(message)
-            elif not message.edited:
-                said = self._said(message, binding)
-                if await self._delivery.accept(conversation, said) and not said.is_aside:
-                    self.overheard.answered(message)
-            elif binding:
-                await conversation.accept(Said.of(self._core, message))
+            elif message.edited:
+                await conversation.accept(said)
+            elif await self._delivery.accept(conversation, said) and not said.is_aside:
+                self.overheard.answered(message)
+
+    async def _admit(self, conversation: Conversation, message: Inbound) -> Said | None:
+        core, sender, binding = self._core, message.sender, await conversation.binding()
+        if sender.kind != "person" or not await self._is_for_us(message, binding):
+            return None
+        if message.address.direct and await self._door.claims_ownership(message):
+            return replace(Said.of(core, replace(message, text=""), Role.OWNER), reply=OWNER)
+        if not (role := await people.role(core, sender, at=message.sent_at)):
+            self._note_stranger(sender)
+            if message.address.direct and not message.edited:
+                await self._door.knock(message)
+            return None
+        if message.edited:
+            return Said.of(core, message, role) if binding else None
+        said = self._said(message, role, binding)
+        if (reply := self._refusal(said)) is None and typed.may_be_one(said.message):
+            if await conversation.has_seen(message):
+                return None
+            reply = await typed.decide(
+                core, said.message, await self._delivery.cursor(conversation)
+            )
+        return said if reply is None else replace(said, reply=reply)
 
     async def _is_for_us(self, message: Inbound, binding: Binding | None) -> bool:
         if message.address.direct or message.mentioned:
@@ -71,7 +90,7 @@ class Admission:
         listen = session.state.preferences.listen
         return listen == "all" if listen else binding.dedicated
 
-    def _said(self, message: Inbound, binding: Binding | None) -> Said:
+    def _said(self, message: Inbound, role: Role, binding: Binding | None) -> Said:
         shared, sender = not message.address.direct, message.sender
         room = self.overheard.room(message.address.id) if shared else Room(whole=True)
         must_read = not (room.whole or message.opening) and self._line.history is not None
@@ -82,9 +101,7 @@ class Admission:
             name=shared and sender.name == sender.id and self._line.names is not None,
         )
         overheard = [] if must_read else [*room.remarks.values()]
-        said = Said.of(self._core, message, overheard, None if needs == Needs() else needs)
-        refusal = self._refusal(said)
-        return said if refusal is None else replace(said, refusal=refusal)
+        return Said.of(self._core, message, role, overheard, None if needs == Needs() else needs)
 
     def _refusal(self, said: Said) -> str | None:
         who = said.message.sender.id
@@ -96,8 +113,4 @@ class Admission:
         return FLOODED if self._floods.take_now([warning]) else ""
 
     def _log_stranger(self, who: Principal) -> None:
-        log.warning(
-            "%s: ignored %s, whose id is %s. To admit them, restart with --owner %s:%s, or add the"
-            " id to `owners` or `allow` under [channels.%s].",
-            *(who.issuer, who.name, who.id, who.issuer, who.id, who.issuer),
-        )
+        log.warning("Ignored %s (%s), who is not admitted.", who.name, who.account)

@@ -11,11 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from gateway import people
 from gateway.chat.line import Line
 from gateway.conversations import Conversations
 from gateway.core import Core
 from session.codec import decode, encode
 from turngate.chat import Address, ChatError, History, Inbound
+from turngate.principals import Role
 from turngate.stores import StoreError, Write
 
 T = TypeVar("T")
@@ -94,11 +96,13 @@ class CatchUp:
     async def _close_gap(self, history: History) -> None:
         heard = self._heard
         since = max(heard.first_start, heard.until - OVERLAP, self._core.clock.now() - WINDOW)
-        read, people = set(), self._core.roles.named(self._line.name)
+        prefix, read = f"{self._line.name}:", set()
+        admitted = await people.accounts(self._core, Role.GUEST)
+        ids = [one.removeprefix(prefix) for one in admitted if one.startswith(prefix)]
         async for address in self._conversations.recent(ACTIVE_DAYS):
             read.add(address.id)
             await self._read(history, address, since)
-        for address in await self._fetch(Address(""), lambda: history.rooms(since, people)):
+        for address in await self._fetch(Address(""), lambda: history.rooms(since, ids)):
             if address.id not in read:
                 await self._read(history, address, since)
 

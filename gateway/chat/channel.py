@@ -5,19 +5,21 @@ import hashlib
 import logging
 from dataclasses import replace
 
-from config.settings import ChatSettings
-from gateway import presses
+from gateway.approvals import presses
 from gateway.chat.admission import Admission
 from gateway.chat.catchup import CatchUp, Heard
 from gateway.chat.delivery import Delivery
+from gateway.chat.door import Door
 from gateway.chat.line import Line
 from gateway.chat.pacer import Pacer
 from gateway.commands.table import MENU
 from gateway.conversations import Conversations
 from gateway.core import Core
+from gateway.text.speakers import clean
 from turngate.blocks import SetupError
-from turngate.chat import Budget, ChatError, ChatPlatform, Commands, Inbound
+from turngate.chat import Address, Budget, ChatError, ChatPlatform, Commands, Inbound
 from turngate.clock import backoff
+from turngate.events import Fact
 from turngate.principals import Principal
 from turngate.stores import StoreError, Write
 from turngate.tasks import Tasks
@@ -30,24 +32,22 @@ log = logging.getLogger(__name__)
 
 
 class ChatChannel:
-    """It is the platform's Inbox, and the gateway's Handle."""
+    """It is the platform's Inbox, and the gateway's Handle and Mailbox."""
 
-    def __init__(
-        self, core: Core, name: str, platform: ChatPlatform, settings: ChatSettings, heard: Heard
-    ) -> None:
-        self.line = line = Line(name, platform, core.clock, settings.pace)
+    def __init__(self, core: Core, name: str, platform: ChatPlatform, heard: Heard) -> None:
+        self.line = line = Line(name, platform, core.clock, core.setup.chats[name].pace)
         self._core, self._name, self._platform = core, name, platform
         conversations = Conversations(core, name)
         self._delivery = Delivery(core, line, conversations, heard.first_start)
-        self._admission = Admission(core, line, conversations, self._delivery, settings.pace)
-        self._catch_up = CatchUp(core, line, conversations, heard, self.receive)
         self._tasks = Tasks()
+        self._door = Door(core, line)
+        self._admission = Admission(core, line, conversations, self._delivery, self._door)
+        self._catch_up = CatchUp(core, line, conversations, heard, self.receive)
+        core.lines[name], core.mailboxes[name] = line, self
 
     @classmethod
-    async def start(
-        cls, core: Core, name: str, platform: ChatPlatform, settings: ChatSettings
-    ) -> "ChatChannel":
-        channel = cls(core, name, platform, settings, await Heard.load(core, name))
+    async def start(cls, core: Core, name: str, platform: ChatPlatform) -> "ChatChannel":
+        channel = cls(core, name, platform, await Heard.load(core, name))
         await channel._delivery.resume()
         if history := channel.line.history:
             channel._tasks.spawn(channel._catch_up.run(history))
@@ -90,6 +90,12 @@ class ChatChannel:
         else:
             await self._core.store.commit([Write(MENUS, self._name, digest)])
 
+    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+        if not (directs := self.line.directs):
+            raise ChatError("this platform has no direct chats", "unreachable")
+        address = await self.line.call("lookup", Address(user_id), lambda: directs.direct(user_id))
+        await self._delivery.tell(address, key, fact, principal)
+
     # The platform's inbox
 
     def connected(self, account: str) -> None:
@@ -97,6 +103,7 @@ class ChatChannel:
         self.line.ready.set()
         self._admission.overheard.missed_some()
         self._catch_up.connected()
+        self._tasks.spawn(self._door.invite(account))
         if isinstance(self._platform, Commands):
             self._tasks.spawn(self._offer_commands(self._platform, account))
 
@@ -124,4 +131,4 @@ class ChatChannel:
 
     def _own(self, person: Principal) -> Principal:
         """Two accounts on one platform admit different people."""
-        return person if person.issuer == self._name else replace(person, issuer=self._name)
+        return clean(person if person.issuer == self._name else replace(person, issuer=self._name))

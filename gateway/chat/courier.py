@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from gateway import presenter
+from gateway.approvals.cards import typed_hint
 from gateway.chat.enclosures import enclosure
 from gateway.chat.line import Dropped, Line
 from gateway.chat.outbox import Card, Outbox
@@ -20,12 +21,14 @@ from turngate import events as e
 from turngate.channels import Shown
 from turngate.chat import Address, ChatError, Outgoing, Preview
 from turngate.markdown import Document, Span
+from turngate.principals import Principal
 from turngate.stores import StoreError
 from turngate.tasks import Tasks
 
 PREVIEW_INTERVAL = 1.0  # seconds
 PREVIEW_CHARS = 8000  # of a longer draft, only the first message's worth is shown anyway
 LONG_WORK = 30  # seconds after which the asker has probably looked away
+MAX_MENTIONS = 4  # as many as fit the room that a split leaves
 SMALL_DOCUMENT = 20_000  # characters; a larger one is split in a thread
 
 log = logging.getLogger(__name__)
@@ -37,6 +40,7 @@ class Courier:
     ) -> None:
         self._core, self._session, self._outbox = core, session, outbox
         self._weigh, self._direct, self._cursor = line.platform.weigh, address.direct, outbox.cursor
+        self._channel = line.name
         self._progress = Progress(session, outbox, line, address, core.clock)
         self._previewed: Document = ()
 
@@ -89,13 +93,27 @@ class Courier:
         parts = await self._split(await self._enclose(event, shown, repeats))
         for number in range(self._cursor.parts, len(parts)):
             is_last = number == len(parts) - 1
-            mention = event.principal if notifies and is_last and not self._direct else None
-            message = Outgoing(parts[number], shown.buttons if is_last else (), mention)
+            mentions = self._concerned(event) if notifies and is_last else ()
+            message = Outgoing(parts[number], shown.buttons if is_last else (), mentions)
+            if is_last and (typable := _typable(event.fact)):
+                message = replace(message, document=(*message.document, typed_hint(typable)))
             post_id = await self._send(message, ends_draft, repeats)
             self._cursor.parts = number + 1
             if is_last and shown.opens:
-                brief = self._cursor.upload == ""
-                self._cursor.cards.append(Card(shown.opens, post_id, event.seq, brief))
+                brief, now = self._cursor.upload == "", self._core.clock.now()
+                card = Card(shown.opens, post_id, event.seq, brief, bool(typable), now)
+                self._cursor.cards.append(card)
+
+    def _concerned(self, event: e.Event[e.Fact]) -> tuple[Principal, ...]:
+        """The asker and any named approvers, where a message would not notify them anyway."""
+        named = event.fact.terms.approvers if isinstance(event.fact, e.ApprovalRequested) else ()
+        found = {event.principal.account: event.principal}
+        for name in named:
+            for account in self._core.setup.roles.accounts(name):
+                channel, _, user_id = account.partition(":")
+                found.setdefault(account, Principal(channel, user_id, name))
+        here = [one for one in found.values() if one.issuer == self._channel and not self._direct]
+        return tuple(here[:MAX_MENTIONS])
 
     async def _enclose(self, event: e.Event[e.Fact], shown: Shown, repeats: bool) -> Document:
         """Send the file that goes with an event, if any, and return what is left to say."""
@@ -155,7 +173,7 @@ class Courier:
             except ChatError as error:  # its buttons stay, and answer with the outcome
                 log.warning("A card could not be updated: %s", error)
             self._cursor.cards.remove(card)
-            self._outbox.changed = True
+            self._cursor.settled_at, self._outbox.changed = self._core.clock.now(), True
 
     async def _preview(self, text: str) -> None:
         turn, text = self._session.state.turn, text[:PREVIEW_CHARS]
@@ -177,3 +195,11 @@ class Courier:
         parts = split(document, self._weigh)
         small = sum(len(passage.text) for passage in document) < SMALL_DOCUMENT
         return list(parts) if small else await asyncio.to_thread(list, parts)
+
+
+def _typable(fact: e.Fact) -> str:
+    """The approval of a card that a typed word can decide."""
+    request = fact.request if isinstance(fact, e.CardCopied) else fact
+    if isinstance(request, e.ApprovalRequested) and not request.choices:
+        return request.approval_id
+    return ""

@@ -7,15 +7,18 @@ only when the session is idle and all of it is shown, so a restart reads nothing
 import asyncio
 import logging
 from itertools import count
+from weakref import WeakKeyDictionary
 
 from gateway.chat.courier import Courier
 from gateway.chat.line import Line
-from gateway.chat.outbox import Outbox
+from gateway.chat.outbox import Cursor, Outbox, stored_cursor
 from gateway.commands.said import Said
 from gateway.conversations import Conversation, Conversations
 from gateway.core import Core
-from turngate.chat import ChatError
+from turngate.chat import Address, ChatError
 from turngate.clock import backoff
+from turngate.events import Fact
+from turngate.principals import Principal
 from turngate.stores import StoreError, Write
 from turngate.tasks import Tasks
 
@@ -32,6 +35,7 @@ class Delivery:
         self._first_start = first_start
         self._tasks = Tasks()
         self._couriers: dict[Conversation, asyncio.Task[None]] = {}
+        self._cursors: WeakKeyDictionary[Conversation, Cursor] = WeakKeyDictionary()
 
     async def resume(self) -> None:
         prefix = f"{self._line.name}/"
@@ -40,8 +44,18 @@ class Delivery:
 
     async def accept(self, conversation: Conversation, said: Said) -> bool:
         """Store a message and see to its answer. The caller holds the conversation's lock."""
-        mark = Write(UNDELIVERED, conversation.key, b"")
-        is_new = await conversation.accept(said, [mark])
+        return self._wake(conversation, await conversation.accept(said, [_mark(conversation)]))
+
+    async def tell(self, address: Address, key: str, fact: Fact, by: Principal) -> None:
+        conversation = self._conversations.get(address.id)
+        async with conversation.lock:
+            is_new = await conversation.tell(address, key, fact, by, [_mark(conversation)])
+            self._wake(conversation, is_new)
+
+    async def cursor(self, conversation: Conversation) -> Cursor:
+        return self._cursors.get(conversation) or await stored_cursor(self._core, conversation.key)
+
+    def _wake(self, conversation: Conversation, is_new: bool) -> bool:
         if is_new and conversation not in self._couriers:
             self._dispatch(conversation, resumed=False)
         return is_new
@@ -80,6 +94,7 @@ class Delivery:
             session = await conversation.session(binding.address)
         key, address = conversation.key, binding.address
         outbox = await Outbox.open(core, self._line, address, self._first_start)
+        self._cursors[conversation] = outbox.cursor
         if resumed:
             outbox.in_doubt_since = (await session.event(outbox.cursor.seq or 1)).ts
 
@@ -93,3 +108,7 @@ class Delivery:
 
         courier = Courier(core, session, outbox, self._line, address)
         await courier.run(now if resumed else 0, retire)
+
+
+def _mark(conversation: Conversation) -> Write:
+    return Write(UNDELIVERED, conversation.key, b"")

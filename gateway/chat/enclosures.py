@@ -32,10 +32,10 @@ async def enclosure(event: e.Event[e.Fact], shown: Shown, blobs: Blobs) -> Enclo
             return _of_text("answer.md", message.text, brief)
         case e.ToolFinished(result) if len(result.text) > LONG_OUTPUT:
             return _of_text("output.txt", result.text, code_block(ends(result.text)))
-        case e.ApprovalRequested(detail=detail, language=language) if len(detail) > LONG_CARD:
-            whole = reveal(detail)
+        case (e.ApprovalRequested() as ask) | e.CardCopied(ask) if len(ask.detail) > LONG_CARD:
+            (title, *_, terms), whole = shown.document, reveal(ask.detail)
             return _of_text(
-                "request.txt", whole, (shown.document[0], *code_block(ends(whole), language))
+                "request.txt", whole, (title, *code_block(ends(whole), ask.language), terms)
             )
     return None
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from gateway.chat.line import Line
 from gateway.core import Core
 from gateway.text.literals import shorten
+from gateway.text.speakers import clean, quotable
 from session.state import Input
 from turngate.chat import MAX_DOWNLOAD_BYTES, Address, Attachment, ChatError, Remark
 from turngate.events import InputPrepared, Saved
@@ -21,63 +22,60 @@ from turngate.stores import Blob
 ALBUM_SECONDS = 1.0  # nothing marks an album's end, but its parts come closer together than this
 TRIES = 3
 MAX_ATTACHMENTS = 10  # as many as any platform allows in one message
-PARALLEL_DOWNLOADS = 4
 MAX_NAME_BYTES = 120
 VIEWABLE = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}
 
 
-class Fetcher:
-    def __init__(self, core: Core, line: Line, folder: Path) -> None:
-        self._core, self._line, self._folder = core, line, folder
-        self._downloads = asyncio.Semaphore(PARALLEL_DOWNLOADS)
+async def fetch(core: Core, waiting: Input) -> tuple[InputPrepared, Sequence[Blob]]:
+    """What cannot be had is named as a problem, and the text goes on without it."""
+    fact, line = waiting.fact, core.lines[waiting.source]
+    folder = core.setup.config.state / "uploads"
+    assert fact.needs and fact.address
+    speaker, remarks, saved, blobs, problems = fact.speaker, list[Remark](), [], [], []
+    if fact.needs.name and (names := line.names):
+        with suppress(ChatError):  # the id will do
+            name = await names.name(waiting.sender.id)
+            speaker = clean(replace(waiting.sender, name=name)).name
+    if (since := fact.needs.remarks_since) is not None:
+        try:
+            remarks += await _remarks(line, fact.address, since, fact.message_id)
+        except ChatError as error:
+            problems.append(f"The earlier messages here could not be read: {error}")
+    for n, attachment in enumerate(fact.needs.attachments):
+        try:
+            if n >= MAX_ATTACHMENTS:
+                raise ChatError(f"the limit is {MAX_ATTACHMENTS} files a message", "rejected")
+            one, blob = await _save(line, fact.address, attachment, folder / f"{waiting.id}-{n}")
+        except (ChatError, OSError) as error:
+            problems.append(f"“{shorten(attachment.name, 60)}” was not received: {error}")
+        else:
+            saved.append(one)
+            blobs += [blob] if one.viewable else []
+    if fact.needs.album:
+        await core.clock.sleep(ALBUM_SECONDS)
+    quoted = quotable([*remarks, *fact.quoted], core.secrets)
+    masked = tuple(map(core.secrets.mask, problems))
+    return InputPrepared(waiting.id, speaker, quoted, tuple(saved), masked), blobs
 
-    async def fetch(self, waiting: Input) -> tuple[InputPrepared, Sequence[Blob]]:
-        """What cannot be had is named as a problem, and the text goes on without it."""
-        fact, core = waiting.fact, self._core
-        assert fact.needs and fact.address
-        speaker, remarks, saved, blobs, problems = fact.speaker, list[Remark](), [], [], []
-        if fact.needs.name and (names := self._line.names):
-            with suppress(ChatError):  # the id will do
-                name = await names.name(waiting.sender.id)
-                speaker = core.clean(replace(waiting.sender, name=name)).name
-        if (since := fact.needs.remarks_since) is not None:
-            try:
-                remarks += await self._remarks(fact.address, since, fact.message_id)
-            except ChatError as error:
-                problems.append(f"The earlier messages here could not be read: {error}")
-        for n, attachment in enumerate(fact.needs.attachments):
-            try:
-                if n >= MAX_ATTACHMENTS:
-                    raise ChatError(f"the limit is {MAX_ATTACHMENTS} files a message", "rejected")
-                one, blob = await self._save(fact.address, attachment, f"{waiting.id}-{n}")
-            except (ChatError, OSError) as error:
-                problems.append(f"“{shorten(attachment.name, 60)}” was not received: {error}")
-            else:
-                saved.append(one)
-                blobs += [blob] if one.viewable else []
-        if fact.needs.album:
-            await core.clock.sleep(ALBUM_SECONDS)
-        quoted = core.quotable([*remarks, *fact.quoted])
-        masked = tuple(map(core.secrets.mask, problems))
-        return InputPrepared(waiting.id, speaker, quoted, tuple(saved), masked), blobs
 
-    async def _remarks(self, address: Address, since: float, before: str) -> Sequence[Remark]:
-        history = self._line.history
-        assert history
-        return await self._line.call(
-            "history", address, lambda: history.remarks(address, since, before), tries=TRIES
-        )
+async def _remarks(line: Line, address: Address, since: float, before: str) -> Sequence[Remark]:
+    history = line.history
+    assert history
+    return await line.call(
+        "history", address, lambda: history.remarks(address, since, before), tries=TRIES
+    )
 
-    async def _save(self, address: Address, attachment: Attachment, key: str) -> tuple[Saved, Blob]:
-        if not (files := self._line.files):
-            raise ChatError("this channel takes no files", "rejected")
-        if attachment.size > MAX_DOWNLOAD_BYTES:
-            raise ChatError(f"the limit is {MAX_DOWNLOAD_BYTES >> 20} MiB", "rejected")
-        async with self._downloads:
-            data = await self._line.call(
-                "download", address, lambda: files.download(attachment), tries=TRIES
-            )
-            return await asyncio.to_thread(_write, self._folder / key, attachment, Blob(data))
+
+async def _save(
+    line: Line, address: Address, attachment: Attachment, folder: Path
+) -> tuple[Saved, Blob]:
+    if not (files := line.files):
+        raise ChatError("this channel takes no files", "rejected")
+    if attachment.size > MAX_DOWNLOAD_BYTES:
+        raise ChatError(f"the limit is {MAX_DOWNLOAD_BYTES >> 20} MiB", "rejected")
+    async with line.downloads:
+        data = await line.call("download", address, lambda: files.download(attachment), tries=TRIES)
+        return await asyncio.to_thread(_write, folder, attachment, Blob(data))
 
 
 def safe_name(name: str) -> str:

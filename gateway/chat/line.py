@@ -12,7 +12,9 @@ from turngate.chat import (
     Address,
     ChatError,
     ChatPlatform,
+    Directs,
     Files,
+    Groups,
     History,
     Names,
     Receipts,
@@ -24,6 +26,7 @@ T = TypeVar("T")
 
 CALL_SECONDS = 120  # enough for a large file; each platform has shorter deadlines of its own
 OPTIONAL_SECONDS = 5  # an answer may be waiting behind it
+PARALLEL_DOWNLOADS = 4
 LONGEST_PAUSE = 8  # seconds between tries, so that an answer follows an outage closely
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,10 @@ class Line:
         self.receipts = platform if isinstance(platform, Receipts) else None
         self.streams = platform if isinstance(platform, Streams) else None
         self.names = platform if isinstance(platform, Names) else None
+        self.directs = platform if isinstance(platform, Directs) else None
+        self.groups = platform if isinstance(platform, Groups) else None
+        self.memberships: dict[tuple[str, str], tuple[bool, float]] = {}  # and when each was read
+        self.downloads = asyncio.Semaphore(PARALLEL_DOWNLOADS)
         self.receipts_lapse = False  # known to vanish by themselves
         self.pacer = Pacer(clock, pace)
         self.ready = asyncio.Event()  # the platform has logged in

@@ -30,6 +30,8 @@ class Card:
     post_id: str
     seq: int  # of the event that it shows
     brief: bool = False  # the rest went in a file
+    typable: bool = False  # `approve` and `deny` can mean it
+    shown_at: float = 0
 
 
 @dataclass(slots=True)
@@ -44,7 +46,13 @@ class Cursor:
     progress_turn: str = ""
     receipt: str = ""  # the person's message that bears a sign of work
     cards: list[Card] = field(default_factory=list)
+    settled_at: float = 0  # when one last lost its buttons
     turn_started: float = 0
+
+
+async def stored_cursor(core: Core, key: str) -> Cursor:
+    data = await core.store.record(CURSORS, key)
+    return decode(Cursor, data) if data else Cursor()
 
 
 class Outbox:
@@ -62,8 +70,8 @@ class Outbox:
 
     @classmethod
     async def open(cls, core: Core, line: Line, address: Address, first_start: float) -> "Outbox":
-        data = await core.store.record(CURSORS, f"{line.name}/{address.id}")
-        return cls(core, line, address, decode(Cursor, data) if data else Cursor(), first_start)
+        cursor = await stored_cursor(core, f"{line.name}/{address.id}")
+        return cls(core, line, address, cursor, first_start)
 
     async def save(self, *also: Change) -> None:
         if self.changed or also:

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from gateway.core import recent
+from gateway.text.speakers import recent
 from turngate.chat import Inbound, Remark
 
 MAX_ROOMS = 1024

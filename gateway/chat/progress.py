@@ -7,9 +7,10 @@ import asyncio
 import json
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
+from functools import partial
 
-from gateway import presses
+from gateway.approvals import cards
 from gateway.chat.line import Dropped, Line
 from gateway.chat.outbox import Outbox
 from gateway.commands.reports import activity
@@ -18,8 +19,10 @@ from session.session import Session
 from session.state import State, Turn
 from turngate.chat import Address, ChatError, Outgoing
 from turngate.clock import Clock
+from turngate.events import Event
 from turngate.markdown import Document, Passage, Span
 from turngate.messages import AssistantMessage, Message, ToolCall, ToolResult
+from turngate.tasks import Tasks
 
 RECEIPT_DELAY = 0.15  # seconds; an answer that comes sooner needs no sign
 PROGRESS_DELAY = 2.0
@@ -55,23 +58,42 @@ class Progress:
 
     async def caught_up(self) -> None:
         """The courier has delivered everything so far. Take down what no longer holds."""
-        cursor, state = self._cursor, self._session.state
-        if cursor.progress and not (state.turn and state.turn.id == cursor.progress_turn):
-            await self._conclude(state)
-        if self._session.work:
+        cursor, state, working = self._cursor, self._session.state, bool(self._session.work)
+        if working:
             self._working.set()
-            return
-        self._sign_due = 0
+        else:
+            self._sign_due = 0
+        concluded = cursor.progress and not (state.turn and state.turn.id == cursor.progress_turn)
+        signed = not working and (cursor.receipt or self._signing.locked())
+        if concluded or signed:
+            await self._outbox.save()
+            # This may have to wait for budget, so it gives way to news and is taken up again later.
+            async with Tasks() as tasks:
+                tidying = tasks.spawn(self._tidy(state, bool(concluded), bool(signed)))
+                await asyncio.wait(
+                    (tidying, tasks.spawn(self._news())), return_when="FIRST_COMPLETED"
+                )
+
+    async def _news(self) -> None:
+        async with aclosing(self._session.follow(self._cursor.seq, 0)) as items:
+            async for item in items:
+                if isinstance(item, Event):
+                    return
+
+    async def _tidy(self, state: State, concluded: bool, signed: bool) -> None:
+        if concluded:
+            await self._conclude(state)
+        if signed:
+            await self._unsign()
+
+    async def _unsign(self) -> None:
         async with self._signing:
-            if (message_id := cursor.receipt) and (receipts := self._line.receipts):
+            if (message_id := self._cursor.receipt) and (receipts := self._line.receipts):
+                clear = partial(receipts.clear_working, self._address, message_id)
                 with suppress(ChatError):
-                    await self._line.call(
-                        "receipt",
-                        self._address,
-                        lambda: receipts.clear_working(self._address, message_id),
-                        tries=3,
-                    )
-                cursor.receipt, self._outbox.changed = "", True
+                    if not self._line.receipts_lapse:
+                        await self._line.call("receipt", self._address, clear, tries=3)
+                self._cursor.receipt, self._outbox.changed = "", True
 
     async def _sign(self) -> None:
         state, receipts = self._session.state, self._line.receipts
@@ -135,7 +157,7 @@ def _report(state: State, turn: Turn) -> Outgoing:
         document += (Passage((Span(notes, italic=True),), tight=True),)
     if state.preferences.verbose == "full":
         document = (*_calls(messages), *document)
-    return Outgoing(document, (presses.stop_button(state.session_id, turn.id),), silent=True)
+    return Outgoing(document, (cards.stop_button(state.session_id, turn.id),), silent=True)
 
 
 def _calls(messages: Sequence[Message]) -> Document:

@@ -21,7 +21,7 @@ LISTEN = {
 
 
 def model(tx: Transaction, call: Invocation) -> str:
-    providers = call.core.assembly.providers
+    providers = call.core.setup.assembly.providers
     match call.argument.split():
         case []:
             others = f", or `/model PROVIDER NAME` with {_either(providers)}" * (len(providers) > 1)
@@ -45,7 +45,7 @@ def model(tx: Transaction, call: Invocation) -> str:
 
 
 def mode(tx: Transaction, call: Invocation) -> str:
-    modes = call.core.assembly.modes
+    modes = call.core.setup.assembly.modes
     if (name := call.argument.lower()) not in modes:
         return f"The mode is {code(tx.agent.mode)}. It can be {_either(modes)}."
     tx.prefer(mode=name)

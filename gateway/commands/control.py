@@ -26,7 +26,7 @@ def run(tx: Transaction, call: Invocation) -> str | None:
 
 
 def stop(tx: Transaction, _: Invocation) -> str | None:
-    if tx.state.idle and not tx.state.preferences.paused:
+    if not (tx.state.busy or tx.state.preferences.paused):
         return "Nothing is running."
     steps.stop(tx)
     return None
@@ -41,7 +41,7 @@ def go_on(tx: Transaction, call: Invocation) -> str | None:
     if tx.state.preferences.paused:
         tx.prefer(paused=False)
         return "Going on."
-    if not tx.state.idle:
+    if tx.state.busy:
         return "I am not paused."
     steps.accept(tx, replace(call.said.as_input(), text="Continue."))
     return None

@@ -2,17 +2,17 @@
 
 import difflib
 import re
+from dataclasses import replace
 
 from gateway.commands.said import Invocation, Said
 from gateway.commands.table import ALIASES, COMMANDS, Command
 from gateway.core import Core
-from session import history, steps
+from session import steps
 from session.session import Session
 from session.transaction import Move, Transaction
 from turngate.events import CommandReceived, NoticeGiven
 
 STALE_SECONDS = 24 * 3600  # the writer of an older message may no longer want it done
-SESSIONS_LISTED = 10
 
 INVOCATION = re.compile(r"[/!]([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 
@@ -22,52 +22,56 @@ async def plan(core: Core, session: Session, said: Said) -> Move:
     found = INVOCATION.fullmatch(message.text)
     name, argument = (found[1].lower(), found[2] or "") if found else ("", "")
     command = COMMANDS.get(name := ALIASES.get(name, name))
-    looks_back = command and command.looks_back and session.last_seq
-    earlier = await history.earlier(core.store, session.id, SESSIONS_LISTED) if looks_back else ()
+    call, stale = Invocation(core, said, argument, session), _is_stale(core.clock.now(), said)
+    answered = message.edited or (said.reply is not None and name != "stop")
+    if command and command.ahead and said.role >= command.needs and not (stale or answered):
+        call = replace(call, found=await command.ahead(call))
 
     def move(tx: Transaction) -> None:
         tx.begin()
-        tx.prefer(agent=core.routes.agent(message.sender.issuer, message.address))
+        tx.prefer(agent=core.setup.routes.agent(message.sender.issuer, message.address))
         if message.edited:
             steps.edit(tx, message.id, message.text)
             return
-        if said.refusal is not None and name != "stop":
-            reply = said.refusal
+        if answered:
+            reply = said.reply or ""
         elif command:
-            reply = _carry_out(tx, name, command, Invocation(core, said, argument, earlier)) or ""
+            reply = _carry_out(tx, name, command, call, stale) or ""
         # Anything else that begins with a slash, such as "/tmp is full", is for the agent.
         elif name and (close := difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.8)):
             reply = f"There is no command `/{name}`. Did you mean `/{close[0]}`?"
         else:
-            reply = _prompt(tx, said, core.patience)
+            reply = _prompt(tx, said, stale, core.setup.patience)
         if reply:
             tx.add(NoticeGiven(reply))
 
     return move
 
 
-def _carry_out(tx: Transaction, name: str, command: Command, call: Invocation) -> str | None:
+def _carry_out(
+    tx: Transaction, name: str, command: Command, call: Invocation, stale: bool
+) -> str | None:
     runs = name == "run"  # which is stored as an input, and asks however old it is
     if not runs:
         tx.add(CommandReceived(call.said.message.text))
     if call.said.role < command.needs:
-        return f"Guests cannot use `/{name}`."
-    if _is_stale(tx, call.said) and not runs:
+        return f"{call.said.role.name.title()}s cannot use `/{name}`."
+    if stale and not runs:
         return f"I skipped `/{name}`, which was sent over a day ago."
-    if command.when_idle and not tx.state.idle:
+    if command.when_idle and tx.state.busy:
         return f"I am busy. Send `/stop` first, or use `/{name}` when I am done."
     return command.act(tx, call)
 
 
-def _prompt(tx: Transaction, said: Said, patience: float) -> str:
+def _prompt(tx: Transaction, said: Said, stale: bool, patience: float) -> str:
     if not (said.message.text or said.message.attachments or said.quoted or said.needs):
         return "There is nothing in that message that I can read. Write what you need, or `/help`."
-    if _is_stale(tx, said):
+    if stale:
         steps.hold(tx, said.as_input(), "This was sent over a day ago. Act on it now?", patience)
     else:
         steps.accept(tx, said.as_input())
     return ""
 
 
-def _is_stale(tx: Transaction, said: Said) -> bool:
-    return tx.now - said.message.sent_at > STALE_SECONDS
+def _is_stale(now: float, said: Said) -> bool:
+    return now - said.message.sent_at > STALE_SECONDS

@@ -18,7 +18,7 @@ def activity(state: State) -> str:
         return f"Running {running[-1].request.name}"
     if state.preferences.paused:
         return "Paused"
-    return "Idle" if state.idle else "Getting ready"
+    return "Getting ready" if state.busy else "Idle"
 
 
 def status(tx: Transaction, _: Invocation) -> str:
@@ -35,14 +35,16 @@ def status(tx: Transaction, _: Invocation) -> str:
     return "\n".join(lines)
 
 
-def usage(tx: Transaction, _: Invocation) -> str:
+def usage(tx: Transaction, call: Invocation) -> str:
     used = tx.state.usage
     cached = f" ({used.cached_tokens / used.input_tokens:.0%} cached)" if used.input_tokens else ""
-    return f"Tokens this session: {used.input_tokens:,} in{cached}, {used.output_tokens:,} out."
+    tokens = f"Tokens this session: {used.input_tokens:,} in{cached}, {used.output_tokens:,} out."
+    budgets = call.core.setup.spending.describe(tx.state, call.said.message.sender)
+    return "\n".join([tokens, *map(escape, budgets)])
 
 
 def whoami(_: Transaction, call: Invocation) -> str:
     message = call.said.message
     here = " in ".join(map(code, places(message.sender.issuer, message.address)))
     role = call.said.role.name.lower()
-    return f"Your id is {code(message.sender.id)}, and your role is {role}.\nThis is {here}."
+    return f"You are {code(message.sender.account)}, and your role is {role}.\nThis is {here}."

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gateway.core import Core
-from session.state import State
+from gateway.text.speakers import clean, quotable
+from session.session import Session
 from turngate.chat import Inbound, Remark
 from turngate.events import InputReceived, Needs
 from turngate.principals import Role
@@ -16,24 +18,25 @@ class Said:
     role: Role
     quoted: tuple[Remark, ...] = ()
     needs: Needs | None = None
-    refusal: str | None = None  # it is not taken; empty if its sender has just been told why
+    reply: str | None = None  # it has been dealt with or refused, and this is all there is to say
 
     @classmethod
     def of(
         cls,
         core: Core,
         message: Inbound,
+        role: Role,
         overheard: Sequence[Remark] = (),
         needs: Needs | None = None,
     ) -> "Said":
-        sender, text = core.clean(message.sender), core.secrets.mask(message.text).strip()
-        quoted = core.quotable([*overheard, *filter(None, [message.quoting])])
-        return cls(replace(message, sender=sender, text=text), core.roles.of(sender), quoted, needs)
+        text = core.secrets.mask(message.text).strip()
+        quoted = quotable([*overheard, *filter(None, [message.quoting])], core.secrets)
+        return cls(replace(message, sender=clean(message.sender), text=text), role, quoted, needs)
 
     @property
     def is_aside(self) -> bool:
         """The model may never read it, so what was overheard before it is still news."""
-        return self.refusal is not None or self.message.text.startswith(("/", "!"))
+        return self.reply is not None or self.message.text.startswith(("/", "!"))
 
     def as_input(self) -> InputReceived:
         message = self.message
@@ -53,4 +56,5 @@ class Invocation:
     core: Core
     said: Said
     argument: str
-    earlier: Sequence[State]  # the conversation's past sessions, for a command that asks for them
+    session: Session
+    found: Any = None  # what the command fetched ahead

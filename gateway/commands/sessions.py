@@ -4,17 +4,18 @@ import json
 
 from gateway.commands.said import Invocation
 from gateway.text.literals import escape, fenced, shorten
-from session import steps
+from session import history, steps
 from session.state import State
 from session.transaction import Transaction
 from turngate.events import NoticeGiven
 from turngate.messages import Message, ToolResult, UserMessage
 
+LISTED = 10
 NONE_YET = "There is no earlier session here. `/new` and `/fork` each leave one."
 
 
 def new(tx: Transaction, _: Invocation) -> str:
-    if not tx.state.idle:
+    if tx.state.busy:
         steps.stop(tx)
     tx.prefer(paused=False)
     tx.hand_over("fresh")
@@ -28,13 +29,18 @@ def fork(tx: Transaction, _: Invocation) -> str:
     return "We are now in a copy of the session. `/resume 1` goes back to it as it was."
 
 
+async def look_back(call: Invocation) -> list[State]:
+    session = call.session
+    return await history.earlier(call.core.store, session.id, LISTED) if session.last_seq else []
+
+
 def listing(_: Transaction, call: Invocation) -> str:
-    lines = [f"{n}. {_title(state)}" for n, state in enumerate(call.earlier, 1)]
+    lines = [f"{n}. {_title(state)}" for n, state in enumerate(call.found, 1)]
     return "\n".join([*lines, "\n`/resume NUMBER` goes back to one."]) if lines else NONE_YET
 
 
 def resume(tx: Transaction, call: Invocation) -> str:
-    numbered = {str(n): state for n, state in enumerate(call.earlier, 1)}
+    numbered = {str(n): state for n, state in enumerate(call.found, 1)}
     if not (earlier := numbered.get(call.argument.rstrip("."))):
         return listing(tx, call)
     tx.resume(earlier)

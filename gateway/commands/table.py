@@ -1,9 +1,9 @@
 """Every command. `/help` and each platform's own menu are made from this table."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from gateway.commands import choices, control, reports, sessions
+from gateway.commands import access, choices, control, reports, sessions
 from gateway.commands.said import Invocation
 from session.transaction import Transaction
 from turngate.chat import CommandSpec
@@ -17,7 +17,11 @@ class Command:
     argument: str = ""
     needs: Role = Role.MEMBER
     when_idle: bool = False
-    looks_back: bool = False
+    ahead: Callable[[Invocation], Awaitable[object]] | None = None  # for what `act` cannot wait for
+
+
+def _found(_: Transaction, call: Invocation) -> str:
+    return str(call.found)
 
 
 def _help(_: Transaction, call: Invocation) -> str:
@@ -50,11 +54,21 @@ COMMANDS = {
     "listen": Command("What I answer here: all or mention", choices.listen, "to"),
     "usage": Command("Show the tokens that this session has used", reports.usage),
     "fork": Command("Go on in a copy, and keep this session", sessions.fork, when_idle=True),
-    "sessions": Command("List the earlier sessions here", sessions.listing, looks_back=True),
+    "sessions": Command(
+        "List the earlier sessions here", sessions.listing, ahead=sessions.look_back
+    ),
     "resume": Command(
-        "Go back to an earlier session", sessions.resume, "number", when_idle=True, looks_back=True
+        "Go back to an earlier session",
+        sessions.resume,
+        "number",
+        when_idle=True,
+        ahead=sessions.look_back,
     ),
     "export": Command("Send this session as a file", sessions.export),
+    "approvals": Command("Send me the cards that wait for me", _found, ahead=access.approvals),
+    "grants": Command("List what is allowed without asking", _found, ahead=access.grants),
+    "revoke": Command("End a grant, or a person's pairing", _found, "id", ahead=access.revoke),
+    "pair": Command("Admit someone by their code", _found, "code", Role.OWNER, ahead=access.pair),
     "whoami": Command("Show your id and role, and this place's id", reports.whoami, "", Role.GUEST),
     "help": Command("List the commands", _help, needs=Role.GUEST),
 }

@@ -14,7 +14,7 @@ class MemoryStore:
         self._blobs: dict[str, bytes] = {}
         self._records: dict[str, dict[str, bytes]] = defaultdict(dict)
 
-    async def open(self, home: Path) -> None:
+    async def open(self, home: Path, *, serving: bool = True) -> None:
         pass
 
     async def close(self) -> None:

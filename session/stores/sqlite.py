@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import aiosqlite
 
@@ -34,17 +34,11 @@ class SqliteStore:
         self._writer: asyncio.Task[None] | None = None
         self._resources = AsyncExitStack()
 
-    async def open(self, home: Path) -> None:
+    async def open(self, home: Path, *, serving: bool = True) -> None:
         path = home / "turngate.db"
         async with AsyncExitStack() as resources:
-            lock = resources.enter_context(path.with_suffix(".lock").open("a"))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # kill -9 frees it too
-            except BlockingIOError:
-                raise SetupError(
-                    f"Another turngate is already running on {home}. Stop it first, or give this"
-                    " one a folder of its own with TURNGATE_HOME."
-                ) from None
+            if serving:
+                _lock(resources.enter_context(path.with_suffix(".lock").open("a")), home)
             try:
                 connecting = aiosqlite.connect(path, isolation_level=None, cached_statements=24)
                 self._db = await resources.enter_async_context(connecting)
@@ -131,6 +125,16 @@ class SqliteStore:
             raise Conflict from error
         except sqlite3.Error as error:
             raise StoreError(f"SQLite: {error}") from error
+
+
+def _lock(file: IO[str], home: Path) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # kill -9 frees it too
+    except BlockingIOError:
+        raise SetupError(
+            f"Another turngate is already running on {home}. Stop it first, or give this one a"
+            " folder of its own with TURNGATE_HOME."
+        ) from None
 
 
 def _rows(change: Change) -> Iterator[Row]:

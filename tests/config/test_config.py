@@ -6,7 +6,7 @@ from gateway.app import started
 from gateway.registry import Registry
 from gateway.setup import Launch
 from turngate.blocks import SetupError
-from turngate.principals import Principal, Role
+from turngate.principals import Role
 from turngate.tools import MASK
 
 TOKEN = "123:abcdefghijklmnop"
@@ -20,7 +20,12 @@ def start(tmp_path):
     async def start(text, registry=None, **environ):
         path, said = tmp_path / "turngate.toml", []
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        config = files.load(path, {"TURNGATE_HOME": str(tmp_path / "home"), **environ}, Secrets())
+        config = files.load(
+            path,
+            {"TURNGATE_HOME": str(tmp_path / "home"), **environ},
+            Secrets(),
+            system=tmp_path / "none",
+        )
         async with started(config, Launch(said.append, registry=registry or Registry())) as gateway:
             return gateway.core, said
 
@@ -33,7 +38,7 @@ def start(tmp_path):
 )
 async def test_ids_and_files_work_however_they_were_typed_and_saved(start, allow, save):
     core, _ = await start(save(f"{TELEGRAM}allow = {allow}\n"))
-    roles = [core.roles.of(Principal("telegram", one, "")) for one in ("7", "8", "9")]
+    roles = [core.setup.roles.listed(f"telegram:{one}") for one in ("7", "8", "9")]
     assert roles == [Role.MEMBER, Role.MEMBER, Role.STRANGER]
 
 

@@ -70,11 +70,11 @@ async def test_an_approved_call_runs_once(kernel):
     assert (len(kernel.blocks.runs), kernel.results()) == (1, ["output"])
 
 
-async def test_an_approved_call_does_not_run_if_its_approver_has_lost_the_right(kernel):
+async def test_an_approved_call_asks_again_if_its_approver_has_lost_the_right(kernel):
     await approved_but_not_started(kernel)
     kernel.blocks.revoked.add(ADA)
     await kernel.restart()
-    assert (kernel.blocks.runs, kernel.results()) == ([], ["denied"])
+    assert (kernel.blocks.runs, len(kernel.state.blocking)) == ([], 1)
 
 
 async def test_a_started_call_is_never_rerun_and_its_twin_asks_whatever_the_rules_say(kernel):

@@ -6,10 +6,12 @@ import os
 import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from config import files
 from config.secrets import Secrets
-from gateway.app import Launch, started
+from gateway.app import started
+from gateway.setup import Launch
 from tests.support.clock import SkippingClock
 
 EXECUTABLE = Path(sys.executable).with_name("turngate")
@@ -19,8 +21,10 @@ PATIENCE = 30  # seconds after which a wait counts as a failure
 def write_toml(path, tables):
     path.write_text(
         "".join(
-            f"[{name}]\n" + "".join(f"{key} = {json.dumps(v)}\n" for key, v in table.items())
-            for name, table in tables.items()
+            (f"[[{name}]]\n" if isinstance(some, list) else f"[{name}]\n")
+            + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+            for name, some in tables.items()
+            for table in (some if isinstance(some, list) else [some])
         )
     )
     return path
@@ -52,12 +56,30 @@ class Installation:
     def _config_file(self):
         return write_toml(self.folder / "config.toml", self.tables)
 
+    def _load(self, secrets):
+        system = self.folder / "system.toml"
+        return files.load(self._config_file(), self.environ, secrets, system=system)
+
+    async def reload(self):
+        await self.gateway.reload(self._load(self.core.secrets))
+
+    async def cli(self, *arguments, text=None):
+        """Run one of the host's commands, and return what it printed."""
+        process = await asyncio.create_subprocess_exec(
+            *(EXECUTABLE, *arguments, "--config", self._config_file()),
+            env=self.environ,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=STDOUT,
+        )
+        return (await process.communicate(text and text.encode()))[0].decode()
+
     async def start(self, **launch):
-        config = files.load(self._config_file(), self.environ, Secrets())
+        config = self._load(Secrets())
         launch = Launch(self.announced.append, clock=self.clock, **launch)
         gateway = await self._stack.enter_async_context(started(config, launch))
         self.core, self.running = gateway.core, asyncio.create_task(gateway.run())
-        self.handles = gateway.handles
+        self.gateway, self.handles = gateway, gateway.handles
         self._stack.push_async_callback(self._end_running)
 
     async def _end_running(self):

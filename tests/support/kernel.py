@@ -15,7 +15,7 @@ from session.stores.memory import MemoryStore
 from session.transaction import Origin
 from tests.support.clock import HastyClock
 from turngate.agents import Agent
-from turngate.events import InputReceived
+from turngate.events import InputReceived, Terms
 from turngate.messages import AssistantMessage, ToolCall, ToolResult, Usage
 from turngate.principals import Principal
 from turngate.providers import ModelReply
@@ -51,10 +51,12 @@ class ScriptedBlocks:
         self.replies = deque()  # of text, messages, errors, futures of those, or NEVER
         self.requests = []
         self.runs = []
+        self.relayed = []
         self.verdicts = {}
         self.revoked = set()
         self.title = "Do it"
         self.output = "done"
+        self.terms = Terms()
         self.hold = None  # an event that running tools wait for
 
     def mode(self, name):
@@ -82,18 +84,23 @@ class ScriptedBlocks:
             raise reply
         return ModelReply(AssistantMessage(reply) if isinstance(reply, str) else reply, Usage(3, 2))
 
+    async def afford(self, state):
+        return None
+
+    async def relay(self, relay):
+        self.relayed.append(relay)
+
     async def judge(self, state, call):
-        approver, guest, call = (
-            call.consent and call.consent.approver,
-            state.turn.guest,
-            call.request,
-        )
+        consented = bool(call.consent) and not self.revoked & {*call.consent.approvers}
+        guest, call = state.turn.guest, call.request
         if call.name not in state.agent.tools:
             raise ToolError("no such tool")
         usual = "allow" if call.name == "look" and not guest else "ask"
-        verdict = "deny" if approver in self.revoked else self.verdicts.get(call.name, usual)
+        verdict = self.verdicts.get(call.name, usual)
         intent = Intent(self.title, call.arguments)
-        return Ruling(verdict, "as scripted", intent, call.name == "look", PATIENCE)
+        return Ruling(
+            verdict, "as scripted", intent, call.name == "look", PATIENCE, self.terms, consented
+        )
 
     async def run(self, state, call):
         self.runs.append(call.request)

@@ -134,6 +134,7 @@ class ChatSimulator(LoopbackServer):
 
     name: ClassVar[str]
     shared_channel: ClassVar[str]
+    group_id: ClassVar[str]
 
     retry_after: float = 1
     """The wait that a "rate_limit" fault asks for."""
@@ -145,6 +146,8 @@ class ChatSimulator(LoopbackServer):
         self.rate_limits = rate_limits
         self.whispers: list[tuple[str, str]] = []
         """The user id and text of each piece of feedback that only one person saw."""
+        self.group: set[str] = set()
+        """The names of those in the role or user group `group_id`, on a platform that has them."""
         self.commands: list[str] = []
         """The names in the platform's own command menu."""
         self.calls: Counter[str] = Counter()

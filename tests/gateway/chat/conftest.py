@@ -44,7 +44,9 @@ class Bot:
         return [post.text for post in self.chat.posts(room) if not post.silent]
 
     async def previews(self, room, text):
-        await self.chat.until(lambda: text in " ".join([self.chat.draft(room) or "", *self.texts(room)]))
+        await self.chat.until(
+            lambda: text in " ".join([self.chat.draft(room) or "", *self.texts(room)])
+        )
 
     def count(self, room, text):
         return sum(shown.count(text) for shown in self.texts(room))

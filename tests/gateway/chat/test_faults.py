@@ -54,10 +54,9 @@ async def test_a_failed_last_edit_leaves_one_whole_answer(bot, chat, fault):
 
 async def test_an_answer_to_a_closed_conversation_is_kept_until_it_opens(bot, chat):
     chat.fail("post", "forbidden")
-    before = chat.calls.total()
     await chat.say(chat.direct(), "one")
     await bot.heard(1)
-    await chat.until(lambda: chat.calls.total() > before and not chat._faults["post"])
+    await chat.until(lambda: not chat._faults["post"])
     await bot.restart()
     await bot.ask(chat.direct(), "two")
     assert [text.split("\n")[0] for text in bot.texts(chat.direct())] == ["echo: one", "echo: two"]

@@ -39,7 +39,6 @@ async def test_text_reaches_the_model_as_it_was_typed(bot, chat):
 
 async def test_strangers_and_bots_are_not_heard(bot, chat, caplog):
     thread = chat.thread()
-    await chat.say(chat.direct("stranger"), "secret plan")
     await chat.say(chat.thread(), "secret plan", user="stranger")
     await chat.say(chat.thread(), "secret plan", bot=True)
     await bot.ask(thread, "hello")
@@ -48,7 +47,7 @@ async def test_strangers_and_bots_are_not_heard(bot, chat, caplog):
     assert chat.user_id("stranger") in caplog.text
 
 
-async def test_with_no_lists_nobody_is_admitted_and_the_owner_is_told_how(unstarted, chat):
+async def test_with_no_lists_nobody_is_admitted_until_an_owner_is_named(unstarted, chat):
     for key in ("owners", "allow", "guests"):
         del unstarted.settings[key]
     await unstarted.start()
@@ -56,7 +55,6 @@ async def test_with_no_lists_nobody_is_admitted_and_the_owner_is_told_how(unstar
     await chat.until(lambda: chat.acknowledged(said))
     await unstarted.stop()
     assert not unstarted.model.requests
-    assert f"--owner {chat.name}:YOUR_ID" in unstarted.installation.announced[-1]
     await unstarted.installation.start(owners=[(chat.name, chat.user_id("owner"))])
     await chat.until(lambda: chat.connected)
     await unstarted.ask(chat.direct(), "now")

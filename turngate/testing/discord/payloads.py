@@ -10,6 +10,7 @@ BOT_ID = "900000000000000001"  # also the application's id
 GUILD_ID = "900000000000000002"
 CHANNEL_ID = "900000000000000003"
 BOT_ROLE_ID = "900000000000000004"
+TEAM_ROLE_ID = "900000000000000009"
 VIEW_CHANNEL = 1 << 10
 # To see, write, attach, read history, and open and write in threads.
 PERMISSIONS = str(VIEW_CHANNEL | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 35 | 1 << 38)
@@ -78,13 +79,14 @@ def thread(id: str, name: str, owner_id: str, now: str) -> Json:
 def guild(channels: list[Json]) -> Json:
     everyone = {"id": GUILD_ID, "name": "@everyone", "permissions": PERMISSIONS, "position": 0}
     managed = {"id": BOT_ROLE_ID, "name": BOT_NAME, "managed": True, "tags": {"bot_id": BOT_ID}}
+    team = {"id": TEAM_ROLE_ID, "name": "team", "position": 2}
     return {
         "id": GUILD_ID,
         "name": "Simulated",
         "unavailable": False,
         "member_count": 1,
         "members": [member(BOT_ID) | {"user": BOT}],
-        "roles": [everyone, everyone | managed | {"position": 1}],
+        "roles": [everyone, everyone | managed | {"position": 1}, everyone | team],
         "channels": [channel for channel in channels if channel["type"] == TEXT_CHANNEL],
         "threads": [c for c in channels if c["type"] == PUBLIC_THREAD and not is_archived(c)],
     }

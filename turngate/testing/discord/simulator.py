@@ -50,6 +50,7 @@ MESSAGE, DEFERRED_MESSAGE, DEFERRED_UPDATE, UPDATE = 4, 5, 6, 7  # interaction c
 
 
 class DiscordSimulator(DiscordGuild):
+    group_id = payloads.TEAM_ROLE_ID
     remember_nonces = True
     """Turn it off to act as if minutes had passed since every send."""
 
@@ -69,6 +70,7 @@ class DiscordSimulator(DiscordGuild):
             ("GET", "/oauth2/applications/@me", self._get_application, None),
             ("GET", "/channels/{channel}", self._get_channel, None),
             ("PATCH", "/channels/{channel}", self._edit_channel, None),
+            ("GET", "/guilds/{guild}/members/{user}", self._get_member, None),
             ("POST", "/users/@me/channels", self._open_direct, None),
             ("PUT", "/applications/{application}/commands", self._set_commands, None),
             ("GET", messages + "/{message}", self._get_message, "history"),
@@ -133,6 +135,13 @@ class DiscordSimulator(DiscordGuild):
         raise Refusal(f"/{arguments['path']}", refuse(404, 0, "404: Not Found").response)
 
     # The bot and its channels
+
+    async def _get_member(self, arguments: Json) -> Json:
+        if not (name := self._user_name(arguments["user"])):
+            raise refuse(404, 10007, "Unknown Member", violation=False)
+        return payloads.member(arguments["user"]) | {
+            "roles": [self.group_id] * (name in self.group)
+        }
 
     async def _get_gateway(self, arguments: Json) -> Json:
         starts = {"total": 1000, "remaining": 1000 - self.calls["identify"]}
