@@ -30,6 +30,10 @@ class Config:
     budgets: dict[str, Any]
     isolation: dict[str, Any]
     lend: dict[str, Any]
+    tunnel: dict[str, Any]
+    operations: dict[str, Any]
+    hooks: dict[str, Any]  # by name, like the next
+    schedules: dict[str, Any]
     rules: list[RuleTable]
     paths: tuple[Path, ...]  # every file that is or would be read, which tools must not touch
 
@@ -82,6 +86,10 @@ def load(
         budgets=tables.get("budgets", {}),
         isolation=tables.get("isolation", {}),
         lend=tables.get("lend", {}),
+        tunnel=tables.get("tunnel", {}),
+        operations=tables.get("operations", {}),
+        hooks=tables.get("hooks", {}),
+        schedules=tables.get("schedules", {}),
         rules=rules,
         paths=tuple(dict.fromkeys([*own, *(one.path for one in projects)])),
     )

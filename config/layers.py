@@ -9,8 +9,18 @@ from typing import Any
 from config.settings import RuleTable
 from config.tables import Key, Reader
 
-TABLES = ("agent", "approvals", "store", "audit", "budgets", "isolation", "lend")
-NAMED_TABLES = ("agents", "providers", "channels", "people")
+TABLES = (
+    "agent",
+    "approvals",
+    "store",
+    "audit",
+    "budgets",
+    "isolation",
+    "lend",
+    "tunnel",
+    "operations",
+)
+NAMED_TABLES = ("agents", "providers", "channels", "people", "hooks", "schedules")
 TOP_KEYS = (*TABLES, *NAMED_TABLES, "rules")
 MAX_DEPTH = 16  # no setting lies nearly so deep
 

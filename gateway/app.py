@@ -55,6 +55,7 @@ class Gateway:
         self._projections = list[Projection]()
         self._providers = AsyncExitStack()  # a turn may still be using one from an earlier config
         self._watchers: dict[str, asyncio.Task[None]] = {}
+        self._service_stacks: dict[str, AsyncExitStack] = {}
         self._auditor: asyncio.Task[None] | None = None
         self._reloading = asyncio.Lock()
         self._running = asyncio.Event()
@@ -72,6 +73,8 @@ class Gateway:
         for name in core.setup.channels:
             await self._start_channel(name)
         await core.harness.start()
+        stack.push_async_callback(self._stop_services)
+        await self._start_services()
         stack.push_async_callback(core.harness.drain, GRACE_SECONDS)
 
     async def run(self) -> None:
@@ -93,6 +96,7 @@ class Gateway:
             for name in [*self.handles]:
                 if name not in self._watchers or _wiring(old, name) != _wiring(new, name):
                     await self._stop_channel(name)
+            await self._stop_services(unless=new)
             await self._stop_audit()
             await self._adopt(new)
             for name in new.channels.keys() - self.handles.keys():
@@ -100,6 +104,25 @@ class Gateway:
                     await self._start_channel(name)
                 except SetupError as error:
                     log.error("%s could not start: %s", name, error)
+            try:
+                await self._start_services()
+            except SetupError as error:
+                log.error("%s", error)
+
+    async def _start_services(self) -> None:
+        for name, service in self.core.setup.services.items():
+            if name not in self.core.services:
+                stack = AsyncExitStack()
+                await stack.enter_async_context(service.running(self.core))
+                self.core.services[name], self._service_stacks[name] = service, stack
+
+    async def _stop_services(self, unless: Setup | None = None) -> None:
+        """One that would run just the same under the setup `unless` is left alone."""
+        for name, service in reversed([*self.core.services.items()]):
+            successor = unless.services.get(name) if unless else None
+            if not successor or successor.wiring != service.wiring:
+                del self.core.services[name]
+                await self._service_stacks.pop(name).aclose()
 
     async def _adopt(self, setup: Setup) -> None:
         self.core.setup = setup

@@ -30,13 +30,20 @@ def main() -> int:
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="turngate", description=ABOUT)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for add_commands in (_add_serve, _add_access, _add_secrets_and_audit):
+        add_commands(commands)
+    return parser
 
+
+def _add_serve(commands: Any) -> None:
     add = _command(commands, "serve", "run the gateway", "gateway.serve:serve").add_argument
     many: dict[str, Any] = {"action": "append", "default": []}
     channel = "start web, slack, discord or telegram, in place of the config's channels"
     add("--channel", type=str.lower, metavar="NAME", help=channel, **many)
     add("--owner", type=_owner, metavar="CHANNEL:ID", help="admit this person as an owner", **many)
 
+
+def _add_access(commands: Any) -> None:
     about = "admit someone by their code; with no code, list who waits and who was admitted"
     add = _command(commands, "pair", about, "gateway.admin.access:pair").add_argument
     add("code", nargs="?", metavar="CODE")
@@ -56,6 +63,8 @@ def _parser() -> ArgumentParser:
     _command(actions, "grants", "list the grants", run)
     _command(actions, "revoke", "end a grant", run).add_argument("id", metavar="ID")
 
+
+def _add_secrets_and_audit(commands: Any) -> None:
     actions, run = _group(commands, "vault", "encrypted secrets"), "gateway.admin.vault:run"
     _command(actions, "set", "store a secret from a prompt or standard input", run).add_argument(
         "name"
@@ -74,7 +83,6 @@ def _parser() -> ArgumentParser:
     add = _command(actions, "show", "print the latest entries", run).add_argument
     add("--last", type=int, default=50, metavar="N")
     add("--json", action="store_true", help="one object to a line")
-    return parser
 
 
 def _group(commands: Any, name: str, about: str) -> Any:

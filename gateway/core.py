@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from gateway.chat.line import Line
+from gateway.services import Service
 from gateway.setup import Launch, Setup
 from session.harness import Harness
 from turngate.chat import ChatError
@@ -27,6 +28,7 @@ class Core:
         self.errands = Tasks()  # that nobody waits for
         self.lines: dict[str, Line] = {}  # by channel, like the next
         self.mailboxes: dict[str, Mailbox] = {}
+        self.services: dict[str, Service] = {}  # those that are running
 
     async def tell(self, account: str, key: str, fact: Fact, principal: Principal) -> None:
         channel, _, user_id = account.partition(":")

@@ -14,6 +14,7 @@ FLOORS = {
     "channel": "web",
     "isolator": "inproc",
     "audit_sink": "local",
+    "tunnel_provider": "localhost",
 }
 
 BUILT_IN = {
@@ -23,7 +24,8 @@ BUILT_IN = {
     "channel": ("channels", "web slack discord telegram"),
     "isolator": ("agent.isolators", "inproc subprocess bubblewrap"),
     "audit_sink": ("permissions.audit", "local otlp"),
-    "tool": ("agent.tools", "shell read write edit glob grep send_file ask_user"),
+    "tunnel_provider": ("tunnels", "localhost ngrok cloudflared tailscale ssh manual"),
+    "tool": ("agent.tools", "shell read write edit glob grep send_file ask_user schedule"),
 }
 
 

@@ -7,11 +7,13 @@ from config.files import Config
 from config.projects import closing_rule
 from config.settings import ChatSettings, RuleTable
 from config.tables import Reader, suggest
+from gateway import services
 from gateway.assembly import Assembly
 from gateway.audit import Audit
 from gateway.isolation import Isolation
 from gateway.registry import Registry
 from gateway.routes import Routes
+from gateway.services import Service
 from gateway.spending import Spending
 from permissions.roles import ANYONE, Roles
 from permissions.rules import Rule, Rulebook
@@ -55,6 +57,7 @@ class Setup:
     isolation: Isolation
     spending: Spending
     audit: Audit
+    services: Mapping[str, Service]
 
     def rulebook(self, agent: Agent) -> Rulebook:
         return self.rulebooks.get(agent.name) or self.rulebooks[""]
@@ -81,7 +84,7 @@ async def assemble(config: Config, store: Store, launch: Launch) -> Setup:
     rules = [(table.agent, _rule(config, table, roles, known)) for table in config.rules]
     spending = Spending(config, store, launch.clock, lambda who: roles.identity(who.account))
     await spending.load()
-    return Setup(
+    setup = Setup(
         config,
         assembly,
         {name: agent for name, (agent, _) in made.items()},
@@ -94,7 +97,9 @@ async def assemble(config: Config, store: Store, launch: Launch) -> Setup:
         isolation,
         spending,
         Audit(config, assembly.make, store, launch.clock),
+        services={},
     )
+    return replace(setup, services=services.needed(setup))
 
 
 def _roles(

@@ -14,7 +14,9 @@ def no_proxy(monkeypatch):
 
 
 @pytest.fixture
-async def installation(tmp_path):
+async def installation(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     installation = Installation(tmp_path)
     yield installation
     await installation.stop()

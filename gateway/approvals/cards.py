@@ -5,7 +5,7 @@ from session.state import BUDGET
 from session.steps import short_code
 from turngate.channels import Shown
 from turngate.chat import Button
-from turngate.events import ApprovalRequested, ApprovalSettled
+from turngate.events import ApprovalRequested, ApprovalSettled, Grant
 from turngate.markdown import Passage, Span
 from turngate.principals import Principal
 
@@ -31,7 +31,9 @@ def card(request: ApprovalRequested, asker: Principal, *, copy: bool = False) ->
         "In": terms.place,
         "Asks because": terms.reason,
         "Needs": f"{terms.count} of {deciders or 'the members'}" if terms.count > 1 else deciders,
-        "Session or Always would cover": "; ".join(grant.description for grant in terms.grants),
+        "Session or Always would cover": "; ".join(
+            _scope(grant, request) for grant in terms.grants
+        ),
     }
     lines = [_labelled(label, text) for label, text in facts.items() if text]
     spans = tuple(span for one in lines for span in (Span("\n"), *one))[1:]
@@ -39,6 +41,10 @@ def card(request: ApprovalRequested, asker: Principal, *, copy: bool = False) ->
     return Shown(
         (line(reveal(request.title), bold=True), *what, Passage(spans)), buttons, opens=key
     )
+
+
+def _scope(grant: Grant, request: ApprovalRequested) -> str:
+    return "exactly this" if grant.pattern == request.detail else grant.description
 
 
 def _labelled(label: str, text: str) -> tuple[Span, Span]:

@@ -100,6 +100,7 @@ class ChatChannel:
 
     def connected(self, account: str) -> None:
         log.info("%s: connected as %s", self._name, account)
+        self.line.online = True
         self.line.ready.set()
         self._admission.overheard.missed_some()
         self._catch_up.connected()
@@ -108,6 +109,7 @@ class ChatChannel:
             self._tasks.spawn(self._offer_commands(self._platform, account))
 
     def disconnected(self) -> None:
+        self.line.online = False
         self._catch_up.disconnected()
 
     async def spend(self, budget: Budget) -> None:

@@ -212,4 +212,4 @@ class Outbox:
             if error.kind in ("unavailable", "ambiguous"):
                 raise
             return None, error.kind == "missing"
-        return found, True
+        return found, message is not None  # not every platform can find a file

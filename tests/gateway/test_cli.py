@@ -95,7 +95,10 @@ def as_git_url(uv, folder):
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
-async def test_installed_elsewhere_it_does_the_whole_job(installation, model, tmp_path, package):
+async def test_installed_elsewhere_it_does_the_whole_job(
+    installation, model, tmp_path, package, monkeypatch
+):
+    monkeypatch.undo()  # uv's own cache is in the real home
     uv, venv = require(os.environ.get("UV", "uv")), tmp_path / "venv"
     source = package(uv, tmp_path / "source")
     run(uv, "venv", "--quiet", venv, cwd=tmp_path)

@@ -74,13 +74,15 @@ class Installation:
         )
         return (await process.communicate(text and text.encode()))[0].decode()
 
-    async def start(self, **launch):
+    async def start(self, *, connect=True, **launch):
         config = self._load(Secrets())
         launch = Launch(self.announced.append, clock=self.clock, **launch)
         gateway = await self._stack.enter_async_context(started(config, launch))
-        self.core, self.running = gateway.core, asyncio.create_task(gateway.run())
+        self.core = gateway.core
         self.gateway, self.handles = gateway, gateway.handles
-        self._stack.push_async_callback(self._end_running)
+        if connect:
+            self.running = asyncio.create_task(gateway.run())
+            self._stack.push_async_callback(self._end_running)
 
     async def _end_running(self):
         if not self.running.done():

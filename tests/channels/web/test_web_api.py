@@ -73,7 +73,7 @@ async def test_the_longest_text_fits_and_more_is_refused_with_the_limit(owner):
 async def test_a_second_press_is_told_that_it_came_too_late(owner):
     await owner.say("/run ls")
     card = (await owner.frames(until=lambda frame: frame.get("shown")))[-1]["shown"]
-    allow, deny = (button["id"] for button in card["buttons"])
+    allow, deny, *_ = (button["id"] for button in card["buttons"])
     assert await (await owner.post("presses", button=deny)).json() == {"told": ""}
     assert "Too late" in (await (await owner.post("presses", button=allow)).json())["told"]
 

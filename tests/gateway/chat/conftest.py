@@ -41,7 +41,7 @@ class Bot:
 
     def texts(self, room):
         """Less the progress message, which comes or not depending on the machine's speed."""
-        return [post.text for post in self.chat.posts(room) if not post.silent]
+        return [post.text for post in self.chat.posts(room) if "Stop" not in post.offered]
 
     async def previews(self, room, text):
         await self.chat.until(

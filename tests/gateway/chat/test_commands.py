@@ -29,9 +29,9 @@ async def test_new_forgets_and_closes_open_cards(bot, chat, room):
 
 
 async def test_stop_ends_a_stream_and_leaves_no_preview(bot, chat, room):
-    bot.model.script(Reply("one two", chunks=2, gate=asyncio.Event(), gate_after=1))
+    bot.model.script(Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1))
     await chat.say(room, "go")
-    await bot.previews(room, "one")
+    await bot.previews(room, "half")
     await chat.say(room, "/stop")
     await bot.sees(room, "Stopped")
     await bot.settled()

@@ -42,14 +42,14 @@ async def test_a_post_whose_response_is_lost_is_found_or_marked(bot, chat, room)
 @pytest.mark.parametrize("fault", ["rate_limit", "outage", "lost_response"])
 async def test_a_failed_last_edit_leaves_one_whole_answer(bot, chat, fault):
     gate = asyncio.Event()
-    bot.model.script(Reply("one two", chunks=2, gate=gate, gate_after=1))
+    bot.model.script(Reply("half, final", chunks=2, gate=gate, gate_after=1))
     await chat.say(room := chat.thread(), "go")
-    await bot.previews(room, "one")
+    await bot.previews(room, "half")
     chat.fail("edit", fault)
     gate.set()
-    await bot.sees(room, "two")
+    await bot.sees(room, "final")
     await bot.settled()
-    assert bot.texts(room) == ["one two"]
+    assert bot.texts(room) == ["half, final"]
 
 
 async def test_an_answer_to_a_closed_conversation_is_kept_until_it_opens(bot, chat):
@@ -112,3 +112,26 @@ async def test_quick_answers_all_arrive_under_the_platforms_limits(unstarted, ch
     for n in range(5):
         await unstarted.ask(chat.direct(), f"question {n}")
     assert len(chat.posts()) == 5
+
+
+async def test_a_connection_that_goes_silent_is_replaced_and_loses_nothing(
+    unstarted, chat, monkeypatch
+):
+    chat.heartbeat_seconds = 0.2
+    monkeypatch.setattr("channels.discord.client.SILENCE_SECONDS", 1)
+    monkeypatch.setattr("channels.slack.socket.SILENCE_SECONDS", 1)
+    monkeypatch.setattr("channels.telegram.polling.POLL_SECONDS", 1)
+    monkeypatch.setattr("channels.telegram.polling.POLL_MARGIN", 0.2)
+    await unstarted.start()
+    await unstarted.ask(chat.direct(), "one")
+    await chat.until(lambda: chat.connected)
+    chat.freeze_connection()
+    assert await unstarted.ask(chat.direct(), "two")
+
+
+async def test_a_dropped_connection_in_mid_turn_leaves_the_turn_alone(bot, chat):
+    gate = await bot.hold(chat.direct())
+    await chat.drop_connection()
+    gate.set()
+    await bot.sees(chat.direct(), "at last")
+    assert len(bot.model.requests) == 1

@@ -22,7 +22,11 @@ async def test_work_shows_a_sign_and_one_silent_message_and_both_go_away(bot, ch
     gate = await bot.hold(room)
     await chat.until(lambda: chat.working(room))
     report = await bot.card(room, "Stop")
-    assert (report.text, report.silent, report.pings) == ("⏳ Thinking", True, set())
+    assert (report.text, report.silent, report.pings) == (
+        "⏳ Thinking",
+        chat.name != "slack",
+        set(),
+    )
     await chat.say(room, "and this")
     await bot.sees(room, "Messages waiting: 1")
     gate.set()
@@ -94,9 +98,9 @@ async def test_a_restart_takes_down_the_signs_of_a_turn_that_has_ended(bot, chat
 
 async def test_the_answer_to_long_work_is_a_new_message_that_mentions_the_asker(bot, chat):
     gate = asyncio.Event()
-    bot.model.script(Reply("one two", chunks=2, gate=gate, gate_after=1))
+    bot.model.script(Reply("half, final", chunks=2, gate=gate, gate_after=1))
     await chat.say(room := chat.thread(), "go", user="teammate")
-    await bot.previews(room, "one")
+    await bot.previews(room, "half")
     bot.installation.clock.skip(LONG_WORK + 1)
     gate.set()
     await bot.settled()
@@ -109,9 +113,9 @@ async def test_the_platforms_own_stop_button_works(unstarted, chat):
     chat.is_agent = True
     await unstarted.start()
     room = chat.direct() if chat.name == "telegram" else chat.thread()
-    unstarted.model.script(Reply("one two", chunks=2, gate=asyncio.Event(), gate_after=1))
+    unstarted.model.script(Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1))
     await chat.say(room, "go")
-    await unstarted.previews(room, "one")
+    await unstarted.previews(room, "half")
     await chat.until(lambda: chat.name == "telegram" or chat.working(room))
     await chat.stop_generating(room)
     await unstarted.settled()

@@ -34,7 +34,7 @@ async def test_two_accounts_on_one_platform_admit_different_people(unstarted, ch
     async with type(chat)() as other:
         other.user_id("owner")
         table = {**other.settings(), "platform": chat.name, "allow": [other.user_id("teammate")]}
-        unstarted.installation.tables["channels.second"] = table
+        unstarted.installation.tables["channels.second"] = {**table, "pairing": False}
         await unstarted.start()
         await other.until(lambda: other.connected)
         await other.say(other.direct(), "ignored")

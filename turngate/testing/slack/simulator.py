@@ -97,7 +97,10 @@ class SlackSimulator(Agents, Files, Reading):
         token = request.headers.get("Authorization")
         if token != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
             return web.Response(text=SIGN_IN_PAGE, content_type="text/html")
-        return await self._serve(request, "download", lambda: self._give_bytes(request), "download")
+        reply = await self._serve(request, "download", lambda: self._give_bytes(request), "download")
+        if reply.status == 200 and "Content-Disposition" not in reply.headers:
+            reply.set_status(403)  # only the Web API refuses under 200
+        return reply
 
     def _authorize(self, request: web.Request, method: str) -> None:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
