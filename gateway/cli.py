@@ -2,13 +2,14 @@
 
 import pkgutil
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
 from turngate.blocks import SetupError
 
 ABOUT = "An AI agent in Slack, Discord and Telegram. With no command, it runs `serve`."
+MANY: dict[str, Any] = {"action": "append", "default": []}
 
 
 def main() -> int:
@@ -30,17 +31,49 @@ def main() -> int:
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="turngate", description=ABOUT)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add_commands in (_add_serve, _add_access, _add_secrets_and_audit):
+    for add_commands in (
+        _add_serve,
+        _add_setup,
+        _add_access,
+        _add_secrets_and_audit,
+        _add_schedules,
+        _add_operations,
+    ):
         add_commands(commands)
     return parser
 
 
 def _add_serve(commands: Any) -> None:
     add = _command(commands, "serve", "run the gateway", "gateway.serve:serve").add_argument
-    many: dict[str, Any] = {"action": "append", "default": []}
     channel = "start web, slack, discord or telegram, in place of the config's channels"
-    add("--channel", type=str.lower, metavar="NAME", help=channel, **many)
-    add("--owner", type=_owner, metavar="CHANNEL:ID", help="admit this person as an owner", **many)
+    add("--channel", type=str.lower, metavar="NAME", help=channel, **MANY)
+    add("--owner", type=_owner, metavar="CHANNEL:ID", help="admit this person as an owner", **MANY)
+
+
+def _add_setup(commands: Any) -> None:
+    add = _command(
+        commands, "init", "write or change a config", "gateway.admin.init:run"
+    ).add_argument
+    add("--channel", type=str.lower, metavar="NAME", help="set this one up", **MANY)
+    add("--provider", type=str.lower, metavar="NAME")
+    add("--model", metavar="NAME")
+    add("--workspace", metavar="FOLDER")
+    add("--owner", type=_owner, metavar="CHANNEL:ID", help="list this person as an owner", **MANY)
+    add("--sandbox", action=BooleanOptionalAction, help="run commands in bubblewrap")
+    add("--set", metavar="KEY=VALUE", help="any other setting, as in agent.max_steps=20", **MANY)
+    add("--no-input", action="store_true", help="ask nothing; tokens come from their variables")
+
+    _command(
+        commands, "doctor", "find what is wrong, and say how to mend it", "gateway.admin.doctor:run"
+    )
+
+    actions, run = (
+        _group(commands, "config", "check or show the config"),
+        "gateway.admin.config:run",
+    )
+    _command(actions, "check", "say whether a start would accept it", run)
+    _command(actions, "show", "print it merged, without secrets", run)
+    _command(actions, "schema", "print its JSON Schema", run)
 
 
 def _add_access(commands: Any) -> None:
@@ -83,6 +116,45 @@ def _add_secrets_and_audit(commands: Any) -> None:
     add = _command(actions, "show", "print the latest entries", run).add_argument
     add("--last", type=int, default=50, metavar="N")
     add("--json", action="store_true", help="one object to a line")
+
+
+def _add_schedules(commands: Any) -> None:
+    actions = _group(commands, "schedules", "prompts that run at set times")
+    run = "gateway.admin.schedules:run"
+    adding = _command(actions, "add", "make one", run)
+    when, add = adding.add_mutually_exclusive_group(required=True), adding.add_argument
+    when.add_argument("--cron", metavar="EXPRESSION", help='as in "0 9 * * mon-fri"')
+    when.add_argument("--at", metavar="TIME", help='once, as in "2030-01-31 09:00"')
+    add("name", metavar="NAME")
+    add("prompt", metavar="PROMPT")
+    add("--timezone", default="", metavar="ZONE", help="as in Europe/Paris")
+    add("--to", required=True, metavar="PLACE", help="an account, or a place as /whoami shows it")
+    add("--as", dest="person", default="", metavar="ACCOUNT", help="whose rights it has")
+    _command(actions, "list", "list them", run)
+    _command(actions, "remove", "cancel one", run).add_argument("name", metavar="NAME")
+
+
+def _add_operations(commands: Any) -> None:
+    actions = _group(commands, "service", "run under systemd or launchd")
+    run = "gateway.admin.service:run"
+    _command(actions, "install", "install and start the service", run)
+    _command(actions, "status", "say whether it is running", run)
+    _command(actions, "logs", "follow its log", run)
+    _command(actions, "uninstall", "stop and remove it; the state stays", run)
+
+    for name, about in {
+        "backup": "copy the state to a file",
+        "restore": "put a backup in its place",
+    }.items():
+        _command(commands, name, about, f"gateway.admin.backup:{name}").add_argument(
+            "file", type=Path, metavar="FILE"
+        )
+
+    forgetting = _command(commands, "forget", "delete data for good", "gateway.admin.forget:run")
+    whose = forgetting.add_mutually_exclusive_group(required=True)
+    whose.add_argument("--session", metavar="ID", help="as /status shows it")
+    whose.add_argument("--person", metavar="ACCOUNT", help="as /whoami shows it")
+    forgetting.add_argument("--yes", action="store_true", help="do not ask")
 
 
 def _group(commands: Any, name: str, about: str) -> Any:
