@@ -1,1 +1,1 @@
-"""Tunnel providers, which give a local webhook a public URL. None ships yet."""
+"""Tunnel providers, which give a local webhook a public URL."""
