@@ -1,0 +1,1 @@
+"""The one listener that the internet can reach: authenticated webhooks, and nothing else."""
