@@ -17,7 +17,7 @@ from session.state import State
 from session.transaction import Move, Origin, Transaction
 from turngate.agents import Agent
 from turngate.clock import backoff
-from turngate.events import CaughtUp, Draft, Event, Fact, Signal
+from turngate.events import CaughtUp, Draft, Event, Fact, NoticeGiven, Signal
 from turngate.stores import Append, Change, Store, StoreError
 from turngate.tasks import Tasks
 
@@ -115,15 +115,23 @@ class Session:
 
     async def _perform(self, effect: Effect, state: State) -> None:
         """Only the holder of the lock cancels this task, so it is never cut off in mid-commit."""
-        drivers = self._runtime.drivers
-        outcome = await drivers.perform(effect, state, self._feed)
+        origin = Origin(effect.kind, effect.cause)
+        try:
+            await self._record(
+                await self._runtime.drivers.perform(effect, state, self._feed), origin
+            )
+        except Exception:  # it would fail the same way again, and the session would hang on it
+            log.exception("Session %s cannot take the outcome of %s", self.id, effect.kind)
+            await self._record(_give_up, origin)
+
+    async def _record(self, outcome: Move, origin: Origin) -> None:
         for failures in count(1):
             try:
-                await self._transact(outcome, Origin(effect.kind, effect.cause))
+                await self._transact(outcome, origin)
                 return
             except StoreError as error:
                 log.error("Session %s waits to store an outcome: %s", self.id, error)
-                await drivers.clock.sleep(backoff(failures))
+                await self._runtime.drivers.clock.sleep(backoff(failures))
 
     async def follow(
         self, after: int, draft_interval: float
@@ -164,6 +172,11 @@ class Session:
         mask = self._runtime.drivers.mask
         text, reasoning = (mask(self._feed.drafted(k), partial=True) for k in ("text", "reasoning"))
         return Draft(text, reasoning) if text or reasoning else None
+
+
+def _give_up(tx: Transaction) -> None:
+    tx.add(NoticeGiven("Something broke inside the gateway. Its log has the cause."))
+    steps.stop(tx)
 
 
 def _appends(events: Sequence[Event[Fact]]) -> list[Change]:

@@ -17,11 +17,13 @@ from gateway.core import Core
 from turngate.chat import Budget, Inbound
 from turngate.events import Needs
 from turngate.principals import Principal, Role
+from turngate.stores import StoreError
 
 STRANGERS_REMEMBERED = 1024
 # Messages a second, and in a burst. A guest's count in all conversations together.
 MEMBER_RATE, GUEST_RATE = (1, 60), (1 / 6, 20)
 WARNING_SECONDS = 10
+BROKEN = "I could not take that message. The gateway's log has the cause."
 OWNER = "You are now my owner. Write to me, or send `/help`."
 FLOODED = (
     "You are writing faster than I take messages. I dropped that one, and will drop more without"
@@ -49,13 +51,22 @@ class Admission:
         async with conversation.lock:
             if conversation.is_latest(message):
                 return
-            said = await self._admit(conversation, message)
-            if not said:
+            if said := await self._admit(conversation, message):
+                await self._take(conversation, said)
+            else:
                 self.overheard.note(message)
-            elif message.edited:
+
+    async def _take(self, conversation: Conversation, said: Said) -> None:
+        try:
+            if said.message.edited:
                 await conversation.accept(said)
             elif await self._delivery.accept(conversation, said) and not said.is_aside:
-                self.overheard.answered(message)
+                self.overheard.answered(said.message)
+        except StoreError:
+            raise
+        except Exception:  # as with a damaged session: every redelivery would fail too
+            log.exception("A message in %s cannot be taken", conversation.key)
+            self._core.errands.spawn(self._line.aside(said.message.address, BROKEN))
 
     async def _admit(self, conversation: Conversation, message: Inbound) -> Said | None:
         core, sender, binding = self._core, message.sender, await conversation.binding()

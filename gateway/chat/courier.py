@@ -112,8 +112,10 @@ class Courier:
             for account in self._core.setup.roles.accounts(name):
                 channel, _, user_id = account.partition(":")
                 found.setdefault(account, Principal(channel, user_id, name))
-        here = [one for one in found.values() if one.issuer == self._channel and not self._direct]
-        return tuple(here[:MAX_MENTIONS])
+        here = [
+            one for one in found.values() if (one.issuer, one.kind) == (self._channel, "person")
+        ]
+        return () if self._direct else tuple(here[:MAX_MENTIONS])
 
     async def _enclose(self, event: e.Event[e.Fact], shown: Shown, repeats: bool) -> Document:
         """Send the file that goes with an event, if any, and return what is left to say."""

@@ -4,15 +4,13 @@ import io
 import logging
 import secrets
 from collections import Counter
-from contextlib import suppress
 
 from gateway import people
 from gateway.approvals import newcomers
-from gateway.chat.line import Dropped, Line
+from gateway.chat.line import Line
 from gateway.core import Core
-from gateway.text.literals import line
 from permissions import pairing
-from turngate.chat import Inbound, Invitations, Outgoing
+from turngate.chat import Inbound, Invitations
 from turngate.principals import Role
 
 OWNER_CODE_LENGTH = 12  # 59 bits
@@ -80,12 +78,7 @@ class Door:
 
     async def _answer(self, message: Inbound, code: str) -> None:
         words = f"I only talk to people who have been admitted. Give an owner this code: {code}"
-        platform, address = self._line.platform, message.address
-        reply = Outgoing((line(words), line("It is good for an hour.")))
-        with suppress(Dropped):
-            await self._line.call(
-                "post", address, lambda: platform.post(address, reply, code), optional=True
-            )
+        await self._line.aside(message.address, f"{words}\nIt is good for an hour.")
         await newcomers.announce(self._core, code, message.sender)
 
     async def _has_owner(self) -> bool:

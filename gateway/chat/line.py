@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import math
+import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from gateway.chat.pacer import Pacer
+from gateway.text.literals import line
 from turngate.chat import (
     Action,
     Address,
@@ -17,6 +20,7 @@ from turngate.chat import (
     Groups,
     History,
     Names,
+    Outgoing,
     Receipts,
     Streams,
 )
@@ -53,6 +57,14 @@ class Line:
         self.online = False  # it can hear people now
         self.ready = asyncio.Event()  # the platform has logged in
         self._clock = clock
+
+    async def aside(self, address: Address, text: str) -> None:
+        """Say what belongs in no session, if there is budget to spare."""
+        message, tag = Outgoing((line(text),)), secrets.token_hex(12)
+        with suppress(Dropped):
+            await self.call(
+                "post", address, lambda: self.platform.post(address, message, tag), optional=True
+            )
 
     async def call(
         self,

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from turngate.blocks import SetupError
-from turngate.stores import StoreError
+from turngate.stores import Append, StoreError
 from turngate.testing.model import Reply
 
 REPEAT = "possible repeat"
@@ -135,3 +135,13 @@ async def test_a_dropped_connection_in_mid_turn_leaves_the_turn_alone(bot, chat)
     gate.set()
     await bot.sees(chat.direct(), "at last")
     assert len(bot.model.requests) == 1
+
+
+async def test_a_damaged_session_says_so_and_stops_no_other(bot, chat):
+    told = await bot.command(room := chat.direct(), "/status", "Session")
+    await bot.settled()
+    session = await bot.installation.core.harness.open(told.split("Session: ")[1].split()[0])
+    await bot.installation.core.store.commit([Append(session.id, session.last_seq, [b"{"])])
+    await bot.restart()
+    await bot.command(room, "hello", "could not take that message")
+    assert await bot.ask(chat.direct("teammate"), "hello")
