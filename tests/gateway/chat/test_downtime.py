@@ -64,3 +64,24 @@ async def test_catching_up_outlasts_an_outage(bot, chat):
     chat.fail("history", "outage", times=2)
     await bot.start()
     assert await bot.sees(thread, "missed")
+
+
+@with_history
+async def test_what_a_lost_connection_will_not_replay_is_read_from_history(bot, chat, room):
+    chat.resumable = False
+    await bot.start()
+    await bot.ask(room, "before")
+    await chat.drop_connection()
+    for text in ("one", "two"):
+        await chat.say(room, text)
+    await bot.sees(room, "two")
+    await bot.ask(room, "after")
+    said = [text.split()[-1] for role, text in bot.model.requests[-1].messages if role == "user"]
+    assert said == ["before", "one", "two", "after"]
+
+
+@pytest.mark.platforms("discord")
+async def test_a_first_ever_direct_message_in_downtime_is_found(bot, chat):
+    await chat.say(room := chat.direct("teammate"), "are you there?")
+    await bot.start()
+    assert await bot.sees(room, "are you there?")
