@@ -17,6 +17,7 @@ from turngate.tunnels import Program, TunnelHost, TunnelProvider
 PORT = "{port}"  # in the URL, the port that the server listens on for us
 OPTIONS = (
     "BatchMode=yes",
+    "LogLevel=DEBUG1",  # at which it says that the forward stands
     "StrictHostKeyChecking=yes",
     "UpdateHostKeys=no",
     "ExitOnForwardFailure=yes",
@@ -33,7 +34,7 @@ REFUSALS = {
         "The ssh server refused the login. Set tunnel.user, and set tunnel.identity to a key that"
         " has mode 600 and no passphrase, and is in that user's authorized_keys."
     ),
-    "remote port forwarding failed": (
+    "remote forward failure": (
         "The ssh server refused to listen on tunnel.remote_port. Free that port, and see that"
         " AllowTcpForwarding and PermitListen allow it."
     ),
@@ -91,6 +92,7 @@ class Ssh(TunnelProvider):
 
     async def open(self, local_url: str, host: TunnelHost) -> str:
         ssh = await host.start(self._program, self._arguments(local_url))
+        await ssh.expect("remote forward success")
         port = self.settings.remote_port or (await ssh.expect(r"^Allocated port (\d+) "))[1]
         return public_url(self.settings.url.replace(PORT, str(port)))
 
