@@ -1,12 +1,15 @@
 """Requests from the internet, as the public listener hands them on. Trust nothing in one."""
 
+import asyncio
 import hmac
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Generic, NoReturn, Protocol, TypeVar, runtime_checkable
 
 from turngate.clock import Clock
 from turngate.stores import Records
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,29 @@ class Webhooks(Protocol):
 
     def withdraw(self) -> None:
         """The URL has stopped working."""
+
+
+class Listening(Generic[T]):
+    """What a platform's `listen` lends to `take` and `publish` for as long as it runs."""
+
+    def __init__(self) -> None:
+        self.now: T | None = None
+        self._begun = asyncio.Event()
+
+    async def lend(self, lent: T) -> NoReturn:
+        self.now = lent
+        self._begun.set()
+        try:
+            while True:
+                await asyncio.Event().wait()
+        finally:
+            self.now = None
+            self._begun.clear()
+
+    async def wait(self) -> T:
+        while self.now is None:
+            await self._begun.wait()
+        return self.now
 
 
 def wants_webhook(transport: str, usual: str) -> bool:

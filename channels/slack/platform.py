@@ -6,27 +6,49 @@ from functools import partial
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from channels.slack import budgets, ids, render, socket
+from channels.slack import bolt, budgets, ids, render, socket
 from channels.slack.api import BAD_TOKEN, Api, Json, Refused, checked
 from channels.slack.events import Events
 from channels.slack.files import Files
 from channels.slack.history import History, metadata
 from channels.slack.people import People
 from channels.slack.receipts import Receipts
+from channels.slack.request_urls import RequestUrls
 from channels.slack.streams import Streams
+from channels.slack.webhook import Receiver, Webhook
 from turngate.blocks import SetupError, setting
 from turngate.chat import Action, Address, Budget, Inbox, Outgoing, Preview
 from turngate.tasks import Tasks
+from turngate.webhooks import wants_webhook
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     bot_token: str = setting(env="SLACK_BOT_TOKEN", secret=True)
-    app_token: str = setting(env="SLACK_APP_TOKEN", secret=True)
+    app_token: str = setting("", env="SLACK_APP_TOKEN", secret=True)
     api_url: str = "https://slack.com/api/"
+    transport: str = "socket"
+    signing_secret: str = setting("", env="SLACK_SIGNING_SECRET", secret=True)
+    app_id: str = ""  # with the next, lets turngate set the app's request URLs
+    config_refresh_token: str = setting("", env="SLACK_CONFIG_REFRESH_TOKEN", secret=True)
+
+    @property
+    def uses_webhook(self) -> bool:
+        return wants_webhook(self.transport, "socket")
 
     def __post_init__(self) -> None:
-        if self.bot_token.startswith("xapp-") or not self.app_token.startswith("xapp-"):
+        if self.uses_webhook:
+            if not self.signing_secret:
+                raise ValueError(
+                    "a webhook needs `signing_secret`, from your app's “Basic Information” page."
+                )
+            if self.config_refresh_token and not self.app_id:
+                raise ValueError("`config_refresh_token` needs `app_id`.")
+        elif not self.app_token:
+            raise ValueError("`app_token` is missing. Set it, or SLACK_APP_TOKEN.")
+        if self.bot_token.startswith("xapp-") or not (
+            self.uses_webhook or self.app_token.startswith("xapp-")
+        ):
             raise ValueError("`bot_token` begins with xoxb- and `app_token` with xapp-.")
         if not self.api_url.startswith(("https://", "http://")):
             raise ValueError("`api_url` begins with https://.")
@@ -43,6 +65,12 @@ class Slack:
         self._receipts = Receipts(api)
         self._streams = Streams(api, people, self._receipts)
         self._tasks = Tasks()
+        self._request_urls = (
+            RequestUrls(api, settings.app_id.strip(), settings.config_refresh_token, self._tasks)
+            if settings.config_refresh_token
+            else None
+        )
+        self._webhook = webhook = Webhook(settings.signing_secret, self._request_urls)
 
         # The optional parts of the contract
         history, files = History(api, self._events, people), Files(api)
@@ -52,12 +80,14 @@ class Slack:
         self.show_working, self.clear_working = self._receipts.show, self._receipts.clear
         self.can_stream = self._streams.can_stream
         self.name, self.direct, self.is_member = people.name, people.direct, people.is_member
+        self.uses_webhook = settings.uses_webhook
+        self.take, self.publish, self.withdraw = webhook.take, webhook.publish, webhook.withdraw
 
     async def listen(self, inbox: Inbox) -> None:
         api = self._api
         me = await _log_in(api.web.auth_test(), "bot_token", "OAuth & Permissions")
         api.user_id, api.team_id = me["user_id"], me["team_id"]
-        app = socket.bolt_app(
+        app = bolt.bolt_app(
             api,
             me,
             on_event=partial(self._hear, inbox),
@@ -70,7 +100,11 @@ class Slack:
             url = (await _log_in(opening, "app_token", "Basic Information"))["url"]
             return await socket.Link.open(api, url, app, self._tasks)
 
-        await socket.stay_connected(dial, lambda: inbox.connected(f"@{me['user']} in {me['team']}"))
+        connected = partial(inbox.connected, f"@{me['user']} in {me['team']}")
+        if self.uses_webhook:
+            await self._webhook.listening.lend(Receiver(app, connected, inbox.disconnected))
+        else:
+            await socket.stay_connected(dial, connected)
 
     async def _hear(self, inbox: Inbox, event: Json) -> None:
         if message := self._events.event(event):
@@ -138,6 +172,8 @@ class Slack:
             await checked(self._api.web.chat_delete(channel=ids.channel(address), ts=post_id))
 
     async def close(self) -> None:
+        if self._request_urls:
+            await self._request_urls.settle()
         await self._tasks.close()
         await self._api.http.close()
 

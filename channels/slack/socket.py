@@ -5,69 +5,20 @@ would hide the gap from the gateway. So the socket is aiohttp's.
 """
 
 import asyncio
-import logging
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import aiohttp
-from slack_bolt.async_app import AsyncAck, AsyncApp
-from slack_bolt.authorization import AuthorizeResult
-from slack_bolt.request.async_request import AsyncBoltRequest
-from slack_sdk.web.async_client import AsyncWebClient
+from slack_bolt.async_app import AsyncApp
 
 from channels.slack.api import Api, Json
+from channels.slack.bolt import dispatch
 from turngate.tasks import Tasks
 
 SILENCE_SECONDS = 30.0  # after which a socket that answers no ping is given up
 CLOSE_SECONDS = 1  # to acknowledge what is in hand, and again to say goodbye
 MAX_IN_HAND = 512  # envelopes
 ROUTINE_DISCONNECTS = ("refresh_requested", "warning")
-ANY = re.compile("")
-
-Listener = Callable[[Json], Awaitable[None]]
-
-library_log = logging.getLogger("slack_bolt")
-
-
-def bolt_app(
-    api: Api, me: Json, on_event: Listener, on_press: Listener, on_command: Listener
-) -> AsyncApp:
-    identity = AuthorizeResult(
-        enterprise_id=me.get("enterprise_id"),
-        team_id=me["team_id"],
-        bot_id=me["bot_id"],
-        bot_user_id=me["user_id"],
-    )
-
-    async def authorize() -> AuthorizeResult:
-        """Bolt's own asks Slack, and on an error acknowledges the event without handling it."""
-        return identity
-
-    app = AsyncApp(
-        name="turngate",
-        logger=library_log,
-        client=AsyncWebClient(base_url=api.url, session=api.http),
-        authorize=authorize,
-        process_before_response=True,
-        request_verification_enabled=False,  # nothing but our own socket feeds it
-    )
-
-    @app.event(ANY)
-    async def event_received(event: Json) -> None:
-        await on_event(event)
-
-    @app.action(ANY)
-    async def button_pressed(body: Json, ack: AsyncAck) -> None:
-        await on_press(body)
-        await ack()
-
-    @app.command(ANY)
-    async def command_given(body: Json, ack: AsyncAck) -> None:
-        await on_command(body)
-        await ack()
-
-    return app
 
 
 class Link:
@@ -125,9 +76,7 @@ class Link:
             task.add_done_callback(self._in_hand.discard)
 
     async def _handle(self, envelope: Json) -> None:
-        """What failed is left for Slack to send again. What no listener wants (404) is not."""
-        request = AsyncBoltRequest(mode="socket_mode", body=envelope["payload"])
-        if (await self._app.async_dispatch(request)).status < 500:
+        if await dispatch(self._app, envelope["payload"]):
             with suppress(ConnectionError):  # it comes again, and is known by its id
                 await self._socket.send_json({"envelope_id": envelope["envelope_id"]})
 

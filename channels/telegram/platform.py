@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from channels.telegram import media, render
+from channels.telegram import media, polling, render
 from channels.telegram.api import Api, BadToken, Json, Migrated, TopicGone
-from channels.telegram.polling import Poller
+from channels.telegram.receiver import Receiver
 from channels.telegram.transport import TRANSFER_SECONDS
+from channels.telegram.webhook import Webhook
 from turngate.blocks import SetupError, setting
 from turngate.chat import (
     Action,
@@ -24,6 +25,7 @@ from turngate.chat import (
     Upload,
 )
 from turngate.tasks import Tasks
+from turngate.webhooks import wants_webhook
 
 TYPING_SECONDS = 5  # from the reference for sendChatAction
 MAX_SUMMARY = 256  # and for BotCommand
@@ -41,6 +43,10 @@ log = logging.getLogger(__name__)
 class Settings:
     token: str = setting(env="TELEGRAM_BOT_TOKEN", secret=True)
     api_url: str = "https://api.telegram.org"
+    transport: str = "polling"
+
+    def __post_init__(self) -> None:
+        wants_webhook(self.transport, "polling")
 
 
 class Telegram:
@@ -52,9 +58,17 @@ class Telegram:
         self._supergroups: dict[int, int] = {}  # by the id that each had as a group
         self._has_drafts = True
 
+        self.uses_webhook = wants_webhook(settings.transport, "polling")
+        self._webhook = webhook = Webhook(self._api, settings.token)
+        self.take, self.publish, self.withdraw = webhook.take, webhook.publish, webhook.withdraw
+
     async def listen(self, inbox: Inbox) -> None:
         try:
-            await Poller(self._api, inbox, self._tasks).run()
+            receiver = Receiver(self._api, await self._api.call("getMe"), inbox, self._tasks)
+            if self.uses_webhook:
+                await self._webhook.listening.lend(receiver)
+            else:
+                await polling.run(self._api, receiver)
         except BadToken as error:
             raise SetupError(f"{error}. Copy it again from @BotFather.") from None
 

@@ -29,7 +29,7 @@ TOO_LARGE = WebResponse(413, "Too large.")
 FAILED = WebResponse(500, "Failed.")
 
 log = logging.getLogger(__name__)
-library_log = logging.Logger("aiohttp", logging.CRITICAL)  # noqa: LOG001  (strangers would fill it)
+library_log = logging.Logger("aiohttp", logging.CRITICAL)  # strangers could flood the log
 
 
 @asynccontextmanager

@@ -40,9 +40,12 @@ class Publisher:
         self._announced: dict[str, str] = {}  # each URL, by its path
 
     async def run(self) -> NoReturn:
-        while True:
-            await asyncio.sleep(REVIEW_SECONDS)
-            await self.review(self._tunnel.url)
+        try:
+            while True:
+                await asyncio.sleep(REVIEW_SECONDS)
+                await self.review(self._tunnel.url)
+        finally:
+            await self.review(None)
 
     async def review(self, base: str | None) -> None:
         """Publish what is new, and withdraw what is gone. With no `base`, that is everything."""
