@@ -60,8 +60,8 @@ class ChildProcesses:
     async def run(self, argv: Sequence[str], *, cwd: Path, timeout: float) -> Finished:
         with ExitStack() as pipes:
             try:
-                watched, _lifeline = _pipe(pipes)
-                source, sink = _pipe(pipes)
+                watched, _lifeline = pipe(pipes)
+                source, sink = pipe(pipes)
                 process = await asyncio.create_subprocess_exec(
                     *("/bin/sh", "-c", WRAPPER, "sh", *argv),
                     stdin=watched,
@@ -85,7 +85,7 @@ class ChildProcesses:
                 exit_code = None
             finally:
                 loop.remove_reader(source)
-                await _end_group(process)
+                await end_group(process)
             output.collect()
             return Finished(output.text(self._mask), exit_code)
 
@@ -121,12 +121,12 @@ class _Output:
         return (head[:-SEAM_BYTES] + gap + tail[SEAM_BYTES:]).decode(errors="replace")
 
 
-def _pipe(owner: ExitStack) -> tuple[FileIO, FileIO]:
+def pipe(owner: ExitStack) -> tuple[FileIO, FileIO]:
     reader, writer = os.pipe()
     return owner.enter_context(FileIO(reader, "r")), owner.enter_context(FileIO(writer, "w"))
 
 
-async def _end_group(leader: asyncio.subprocess.Process) -> None:
+async def end_group(leader: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of a dead group
         os.killpg(leader.pid, signal.SIGKILL)
     with suppress(ChildProcessError, TimeoutError):

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import NoReturn
 
-from gateway.processes import INHERITED, NON_INTERACTIVE, WRAPPER, _end_group, _pipe
+from gateway.processes import INHERITED, NON_INTERACTIVE, WRAPPER, end_group, pipe
 from turngate.blocks import SetupError
 from turngate.tunnels import Program, TunnelError
 
@@ -81,8 +81,8 @@ class TunnelPrograms(AsyncExitStack):
         if not (path := self._find(program)):
             raise SetupError(*self.lacks(program))
         pipes = self.enter_context(ExitStack())
-        watched, _lifeline = _pipe(pipes)
-        source, sink = _pipe(pipes)
+        watched, _lifeline = pipe(pipes)
+        source, sink = pipe(pipes)
         output = asyncio.StreamReader()
         reading, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(output), source
@@ -98,6 +98,6 @@ class TunnelPrograms(AsyncExitStack):
                 env={**self._environ, **NON_INTERACTIVE, **(environ or {})},
                 start_new_session=True,
             )
-        self.push_async_callback(_end_group, process)
+        self.push_async_callback(end_group, process)
         self.running.append(RunningProgram(program, output, self._mask))
         return self.running[-1]

@@ -2,7 +2,7 @@ import pytest
 
 from channels.discord import client
 from channels.discord.platform import Discord, Settings
-from tests.channels.telegram.harness import RecordingInbox, listening
+from tests.support.ports import RecordingInbox, listening
 from turngate.testing.discord import DiscordSimulator
 
 

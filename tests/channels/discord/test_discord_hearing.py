@@ -4,7 +4,7 @@ import pytest
 
 from channels.discord import client, files
 from channels.discord.platform import Discord, Settings
-from tests.channels.telegram.harness import (
+from tests.support.ports import (
     RecordingInbox,
     RefusingProxy,
     failure,

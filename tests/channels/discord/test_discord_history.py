@@ -1,6 +1,6 @@
 import time
 
-from tests.channels.telegram.harness import RecordingInbox, listening, saying
+from tests.support.ports import RecordingInbox, listening, saying
 from turngate.chat import Address, Remark
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from channels.discord.render import BREAK, render
-from tests.channels.telegram.harness import saying
+from tests.support.ports import saying
 from turngate.chat import Outgoing
 from turngate.markdown import Passage, Span
 from turngate.testing.discord.markup import Reader

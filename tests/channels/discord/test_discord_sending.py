@@ -3,7 +3,7 @@ from typing import get_args
 
 import pytest
 
-from tests.channels.telegram.harness import failure, most_calls, saying
+from tests.support.ports import failure, most_calls, saying
 from turngate.chat import Action, Address, Button, Upload
 from turngate.testing.discord.simulator import GLOBAL_RATE, ROUTE_RATE
 

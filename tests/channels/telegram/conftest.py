@@ -1,7 +1,7 @@
 import pytest
 
 from channels.telegram.platform import Settings, Telegram
-from tests.channels.telegram.harness import RecordingInbox, listening
+from tests.support.ports import RecordingInbox, listening
 from turngate.testing.telegram import TelegramSimulator
 
 

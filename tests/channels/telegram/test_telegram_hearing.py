@@ -4,7 +4,7 @@ import pytest
 
 from channels.telegram import polling, transport
 from channels.telegram.platform import Settings, Telegram
-from tests.channels.telegram.harness import (
+from tests.support.ports import (
     RecordingInbox,
     RefusingProxy,
     failure,

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from channels.telegram.platform import Settings, Telegram
-from tests.channels.telegram.harness import failure, most_calls, saying
+from tests.support.ports import failure, most_calls, saying
 from turngate.chat import Action, Address, Button, Preview, Upload
 from turngate.testing.telegram.simulator import BOT_RATE, CHAT_RATE, GROUP_RATE
 
