@@ -1,11 +1,13 @@
 """Events, presses and slash commands that Slack posts to one URL."""
 
+import hashlib
 import hmac
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import parse_qsl
 
 from slack_bolt.async_app import AsyncApp
@@ -13,6 +15,7 @@ from slack_bolt.async_app import AsyncApp
 from channels.slack.api import Json, Refused
 from channels.slack.bolt import dispatch
 from channels.slack.request_urls import RequestUrls
+from turngate.stores import Write
 from turngate.webhooks import (
     MALFORMED,
     OK,
@@ -24,11 +27,16 @@ from turngate.webhooks import (
     WebResponse,
 )
 
+IN_USE = "slack-request-url"  # for each app: the URL that Slack is known to have
 MAX_AGE_SECONDS = 300  # of a signature, as Slack advises
 BY_HAND = (
     "Slack must send its requests to `{url}`. At https://api.slack.com/apps, turn Socket Mode off"
     " and enter that as the Request URL under Event Subscriptions, Interactivity & Shortcuts, and"
     " Slash Commands."
+)
+REFUSED = (
+    " Slack would not let turngate do it ({error}): check `app_id`, and generate a new"
+    " `config_refresh_token`."
 )
 
 
@@ -42,6 +50,8 @@ class Receiver:
 class Webhook:
     def __init__(self, signing_secret: str, request_urls: RequestUrls | None) -> None:
         self._secret, self._request_urls = signing_secret.encode(), request_urls
+        self._key = hashlib.sha256(self._secret).hexdigest()
+        self._on_first_request: Callable[[], Awaitable[None]] | None = None
         self.listening = Listening[Receiver]()
 
     async def take(self, request: WebRequest) -> WebResponse:
@@ -51,26 +61,34 @@ class Webhook:
             return UNAVAILABLE
         if not (payload := _payload(request)):
             return MALFORMED
+        if remember := self._on_first_request:
+            self._on_first_request = None
+            receiver.connected()
+            await remember()
         if payload.get("type") == "url_verification":
-            receiver.connected()  # the URL is being entered, so whatever came before was missed
             return WebResponse(200, str(payload.get("challenge", "")))
         return OK if await dispatch(receiver.app, payload) else UNAVAILABLE
 
     async def publish(self, url: str, host: WebhookHost) -> str:
-        receiver, chore = await self.listening.wait(), BY_HAND.format(url=url)
+        receiver, refusal = await self.listening.wait(), ""
+        remember = partial(host.records.commit, [Write(IN_USE, self._key, url.encode())])
         if self._request_urls:
             try:
                 await self._request_urls.point_at(url, host)
-                chore = ""
             except Refused as error:
-                chore += (
-                    f" Slack would not let turngate do it ({error}): check `app_id`, and generate a"
-                    " new `config_refresh_token`."
-                )
-        receiver.connected()
-        return chore
+                refusal = REFUSED.format(error=error)
+            else:
+                await remember()
+        in_use = await host.records.record(IN_USE, self._key) == url.encode()
+        receiver.connected()  # in any case, so that the owner can be told
+        if in_use:
+            return ""
+        receiver.disconnected()  # until Slack's first request, however long the owner takes
+        self._on_first_request = remember
+        return BY_HAND.format(url=url) + refusal
 
     def withdraw(self) -> None:
+        self._on_first_request = None
         if receiver := self.listening.now:
             receiver.disconnected()
 

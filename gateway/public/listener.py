@@ -46,7 +46,8 @@ async def listening(port: int, router: Router) -> AsyncIterator[str]:
                 f"The port {port} cannot be opened for webhooks: {cause}. Change `port` under"
                 " [tunnel]."
             ) from None
-        yield f"http://{HOST}:{runner.addresses[0][1]}"
+        host, port = runner.addresses[0]
+        yield f"http://{host}:{port}"
     finally:
         await runner.cleanup()
 

@@ -12,6 +12,8 @@ from turngate.testing.slack.agents import Agents
 from turngate.testing.slack.content import refuse
 from turngate.testing.slack.files import Files
 from turngate.testing.slack.reading import Reading
+from turngate.testing.slack.sockets import APP_ID
+from turngate.testing.slack.webhook import REFRESH_TOKEN, SIGNING_SECRET
 from turngate.testing.slack.workspace import BOT_ID, BOT_USER_ID, TEAM_ID
 
 BOT_TOKEN = "xoxb-simulated-slack-bot-token"
@@ -19,6 +21,7 @@ APP_TOKEN = "xapp-1-simulated-slack-app-token"
 SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Slack</title>Sign in to Simulated</html>"
 
 # (calls, seconds), for each method across the workspace.
+TIER_1 = (1, 60)
 TIER_2 = (20, 60)
 TIER_3 = (50, 60)
 TIER_4 = (100, 60)
@@ -39,6 +42,8 @@ class SlackSimulator(Agents, Files, Reading):
         self._methods = {
             "auth.test": Method(self._identify),
             "apps.connections.open": Method(self._open_connection),
+            "apps.manifest.export": Method(self._export_manifest, TIER_3),
+            "apps.manifest.update": Method(self._update_manifest, TIER_1),
             "agents.sessions.setStatus": Method(self._set_status, TIER_3, "chat:write"),
             "chat.postMessage": Method(self._post, None, "chat:write", "post"),
             "chat.update": Method(self._update, TIER_3, "chat:write", "edit"),
@@ -57,6 +62,7 @@ class SlackSimulator(Agents, Files, Reading):
             "files.info": Method(self._file_info, TIER_4, "files:read"),
             "reactions.add": Method(self._add_reaction, TIER_3, "reactions:write"),
             "reactions.remove": Method(self._remove_reaction, TIER_2, "reactions:write"),
+            "tooling.tokens.rotate": Method(self._rotate, TIER_1),
             "usergroups.users.list": Method(self._group_members, TIER_2, "usergroups:read"),
             "users.conversations": Method(self._conversations, TIER_3),
             "users.info": Method(self._user_info, TIER_4, "users:read"),
@@ -66,6 +72,12 @@ class SlackSimulator(Agents, Files, Reading):
 
     def settings(self) -> dict[str, str]:
         return {"bot_token": BOT_TOKEN, "app_token": APP_TOKEN, "api_url": f"{self.url}/api/"}
+
+    def webhook_settings(self) -> dict[str, str]:
+        """With a configuration token, so that the bot can set its own request URLs."""
+        settings = self.settings() | {"transport": "webhook", "signing_secret": SIGNING_SECRET}
+        del settings["app_token"]
+        return settings | {"app_id": APP_ID, "config_refresh_token": REFRESH_TOKEN}
 
     def routes(self, app: web.Application) -> None:
         app.router.add_route("*", "/api/{method}", self._call)
@@ -97,15 +109,23 @@ class SlackSimulator(Agents, Files, Reading):
         token = request.headers.get("Authorization")
         if token != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
             return web.Response(text=SIGN_IN_PAGE, content_type="text/html")
-        reply = await self._serve(request, "download", lambda: self._give_bytes(request), "download")
+        reply = await self._serve(
+            request, "download", lambda: self._give_bytes(request), "download"
+        )
         if reply.status == 200 and "Content-Disposition" not in reply.headers:
             reply.set_status(403)  # only the Web API refuses under 200
         return reply
 
     def _authorize(self, request: web.Request, method: str) -> None:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if method == "tooling.tokens.rotate":
+            return
         if not token:
             raise refuse("not_authed")
+        if method.startswith("apps.manifest."):
+            if token != self.config_token:
+                raise refuse("invalid_auth", violation=False)
+            return
         if token not in (BOT_TOKEN, APP_TOKEN):
             raise refuse("invalid_auth", violation=False)
         if (token == APP_TOKEN) != (method == "apps.connections.open"):

@@ -117,12 +117,15 @@ class SocketMode(ChatSimulator):
             self.changed()
         return socket
 
+    def _settle(self, envelope: Envelope) -> None:
+        if envelope in self._owed:
+            self._owed.remove(envelope)
+        if envelope.about:
+            self._acknowledged.add(envelope.about)
+
     def _receive(self, frame: Json) -> None:
         if envelope := self._sent.get(frame.get("envelope_id", "")):
-            if envelope in self._owed:
-                self._owed.remove(envelope)
-            if envelope.about:
-                self._acknowledged.add(envelope.about)
+            self._settle(envelope)
         else:
             self.violations.append(f"Socket Mode: {frame} acknowledges no envelope")
         self.changed()

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from turngate.testing.chat import BOT_NAME, Json, Post, Press, Room, Utterance
 from turngate.testing.slack.content import encode, refuse
-from turngate.testing.slack.sockets import APP_ID, Envelope, SocketMode
+from turngate.testing.slack.sockets import APP_ID, Envelope
+from turngate.testing.slack.webhook import Webhook
 
 TEAM_ID = "T0SIMULATED"
 BOT_ID = "B0TURNGATE"
@@ -19,7 +20,7 @@ def timestamp(microseconds: int) -> str:
     return f"{microseconds // 10**6}.{microseconds % 10**6:06}"
 
 
-class SlackWorkspace(SocketMode):
+class SlackWorkspace(Webhook):
     """Holds the messages and sends the events. `SlackSimulator` adds the Web API."""
 
     name = "slack"

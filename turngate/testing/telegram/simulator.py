@@ -1,4 +1,4 @@
-"""The Bot API over long polling."""
+"""The Bot API over long polling or to a webhook."""
 
 import asyncio
 import math
@@ -21,8 +21,9 @@ from turngate.testing.chat import (
     json_reply,
     read_arguments,
 )
-from turngate.testing.telegram.chats import BASIC_GROUP, BOT, UPGRADED_GROUP, Place, TelegramChats
+from turngate.testing.telegram.chats import BASIC_GROUP, BOT, UPGRADED_GROUP, Place
 from turngate.testing.telegram.content import bad_request, read_content, refuse
+from turngate.testing.telegram.webhook import Webhook
 
 TOKEN = f"{BOT['id']}:AAHsimulated-telegram-token-0123456"
 
@@ -51,11 +52,9 @@ STRUCTURED = (
 )
 
 
-class TelegramSimulator(TelegramChats):
+class TelegramSimulator(Webhook):
     has_drafts = True
     """Turn it off to act as a server from before sendMessageDraft."""
-    has_webhook = False
-    """Whether some program has left a webhook set, which bars polling."""
 
     def __init__(self, *, rate_limits: bool = False) -> None:
         super().__init__(rate_limits=rate_limits)
@@ -65,13 +64,16 @@ class TelegramSimulator(TelegramChats):
     def settings(self) -> dict[str, str]:
         return {"token": TOKEN, "api_url": self.url}
 
+    def webhook_settings(self) -> dict[str, str]:
+        return self.settings() | {"transport": "webhook"}
+
     def routes(self, app: web.Application) -> None:
         app.router.add_route("*", "/bot{token}/{method}", self._call)
         app.router.add_get("/file/bot{token}/files/{file}", self._download)
 
     @property
     def connected(self) -> bool:
-        return self._poll is not None
+        return self._poll is not None or bool(self.webhook)
 
     async def drop_connection(self) -> None:
         if self._poll:
@@ -88,6 +90,7 @@ class TelegramSimulator(TelegramChats):
         methods: dict[str, tuple[Callable[[Json], Awaitable[object]], Action | None]] = {
             "getMe": (self._get_me, None),
             "getUpdates": (lambda arguments: self._get_updates(request, arguments), None),
+            "setWebhook": (self._set_webhook, None),
             "deleteWebhook": (self._delete_webhook, None),
             "setMyCommands": (self._set_commands, None),
             "sendMessage": (self._send, "post"),
@@ -166,24 +169,12 @@ class TelegramSimulator(TelegramChats):
         finally:
             if self._poll is request:
                 self._poll = None
-        batch = sorted(self._unconfirmed, key=lambda key: self._updates[key]["update_id"])
+        batch = sorted(self._unconfirmed, key=self._update_id)
         del batch[min(int(arguments.get("limit") or MAX_UPDATES), MAX_UPDATES) :]
         self._repeats.difference_update(batch)
         for key in self._presses.keys() & batch:
             self._await_acknowledgement(self._presses[key])
         return [self._updates[key] for key in batch]
-
-    def _confirm(self, below: float) -> None:
-        offered = self._unconfirmed - self._repeats
-        confirmed = {key for key in offered if self._updates[key]["update_id"] < below}
-        self._unconfirmed -= confirmed
-        self._acknowledged |= confirmed - self._presses.keys()  # a press needs its own answer
-
-    async def _delete_webhook(self, arguments: Json) -> bool:
-        self.has_webhook = False
-        if arguments.get("drop_pending_updates"):
-            self._confirm(below=math.inf)
-        return True
 
     async def _set_commands(self, arguments: Json) -> bool:
         commands = {entry["command"]: entry["description"] for entry in arguments["commands"]}
