@@ -11,6 +11,7 @@ from gateway.blocks import LiveBlocks
 from gateway.chat.channel import ChatChannel
 from gateway.core import Core
 from gateway.host import Host
+from gateway.operations import retention
 from gateway.registry import FLOORS
 from gateway.setup import Launch, Setup, assemble
 from session.drivers import Drivers
@@ -69,6 +70,7 @@ class Gateway:
         stack.push_async_callback(self._stop_audit)
         stack.push_async_callback(core.harness.close)
         stack.push_async_callback(self._stop_channels)
+        await retention.enforce(core)
         await self._adopt(core.setup)
         for name in core.setup.channels:
             await self._start_channel(name)
@@ -128,7 +130,7 @@ class Gateway:
         self.core.setup = setup
         self._agents.clear()
         self._agents |= setup.agents
-        self._projections[:] = setup.spending, setup.audit
+        self._projections[:] = setup.spending, setup.audit, self.core.harness.onlookers
         self._auditor = asyncio.create_task(setup.audit.run()) if setup.audit.enabled else None
         for provider in setup.assembly.providers.values():
             self._providers.push_async_callback(provider.close)

@@ -13,6 +13,7 @@ from functools import partial
 
 from config import files
 from config.secrets import Secrets
+from gateway import logs
 from gateway.app import Gateway, started
 from gateway.assembly import KEY_VARIABLES
 from gateway.setup import Launch
@@ -20,31 +21,14 @@ from permissions.rules import Rule
 from turngate.blocks import SetupError
 from turngate.tasks import Tasks
 
-OWN_PACKAGES = ("gateway", "session", "channels", "agent", "config", "permissions")
-
 log = logging.getLogger(__name__)
-
-
-class MaskingFormatter(logging.Formatter):
-    """Libraries put tokens in their messages and tracebacks, so the finished line is masked."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        super().__init__("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S")
-        self._secrets = secrets
-
-    def format(self, record: logging.LogRecord) -> str:
-        return self._secrets.mask(super().format(record))
 
 
 def serve(options: Namespace) -> None:
     secrets = Secrets()
     for variable in KEY_VARIABLES.values():  # the one that is not in use is a secret all the same
         secrets.add(os.environ.get(variable, "").strip())
-    handler = logging.StreamHandler()
-    handler.setFormatter(MaskingFormatter(secrets))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING)
-    for package in OWN_PACKAGES:
-        logging.getLogger(package).setLevel(logging.INFO)
+    logs.configure(secrets)
     announce = partial(print, flush=True)
     launch = Launch(announce, options.channel, options.owner, draws=sys.stdout.isatty())
     try:

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from session import history, index, steps
 from session.drivers import Drivers
+from session.onlookers import Onlookers
 from session.projections import Projection
 from session.session import Runtime, Session
 from session.state import State
@@ -39,6 +40,7 @@ class Harness:
         new_id: Callable[[], str] = random_id,
     ) -> None:
         self.store, self.agents = store, agents
+        self.onlookers = Onlookers()  # they see events if this is among the projections
         self._tasks = Tasks()
         self._runtime = Runtime(
             store, agents, drivers, projections, new_id, self._tasks, self._keep

@@ -44,12 +44,27 @@ class Blob:
         return hashlib.sha256(self.data).hexdigest()
 
 
-Change = Append | Write | Blob
+@dataclass(frozen=True, slots=True)
+class DropLog:
+    """Deletes every event of a session."""
+
+    session_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class DropBlob:
+    digest: str
+
+
+Change = Append | Write | Blob | DropLog | DropBlob
 
 
 class Log(Protocol):
     async def events(self, session_id: str, after: int, limit: int) -> Sequence[bytes]:
         """The session's first `limit` events past `after`, in order."""
+
+    async def sessions(self) -> Sequence[str]:
+        """The ids of all that have events, in order."""
 
 
 class Blobs(Protocol):
@@ -69,5 +84,8 @@ class Records(Protocol):
 class Store(Log, Blobs, Records, Protocol):
     async def open(self, home: Path, *, serving: bool = True) -> None:
         """A command that only reads and changes records is not `serving`, and may run beside."""
+
+    async def scrub(self) -> None:
+        """Leave no trace in any file of what has been deleted. Slow, so nobody may be waiting."""
 
     async def close(self) -> None: ...

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from turngate.blocks import Block, NoSettings
-from turngate.stores import Append, Blob, Change, Conflict, Write
+from turngate.stores import Append, Blob, Change, Conflict, DropBlob, DropLog, Write
 
 
 class MemoryStore:
@@ -17,6 +17,9 @@ class MemoryStore:
     async def open(self, home: Path, *, serving: bool = True) -> None:
         pass
 
+    async def scrub(self) -> None:
+        pass
+
     async def close(self) -> None:
         pass
 
@@ -24,6 +27,9 @@ class MemoryStore:
         base, events = self._logs.get(session_id, (0, []))
         start = max(after - base, 0)
         return events[start : start + limit]
+
+    async def sessions(self) -> Sequence[str]:
+        return sorted(self._logs)
 
     async def blob(self, digest: str) -> bytes | None:
         return self._blobs.get(digest)
@@ -47,6 +53,10 @@ class MemoryStore:
                     self._records[space][key] = value
                 case Blob(data):
                     self._blobs[change.digest] = data
+                case DropLog(session_id):
+                    self._logs.pop(session_id, None)
+                case DropBlob(digest):
+                    self._blobs.pop(digest, None)
 
     def _is_as_expected(self, change: Change) -> bool:
         match change:

@@ -1,22 +1,25 @@
 """The default store: one SQLite file, synced at every commit, with commits shared by all."""
 
 import asyncio
-import fcntl
 import sqlite3
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import aiosqlite
 
+from session.stores import sqlite_file
 from session.stores.sqlite_schema import CHANGES, MIGRATIONS
 from turngate.blocks import Block, NoSettings, SetupError
-from turngate.stores import Append, Blob, Change, Conflict, StoreError, Write
+from turngate.stores import Append, Blob, Change, Conflict, DropBlob, DropLog, StoreError, Write
 
 MAX_BATCH_ROWS = 1000  # well under SQLite's 32,766 parameters to a statement
-SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+SETTINGS = """
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON;
+"""
 
 Row = tuple[str, str, str | int, bytes | None]  # of the `changes` view
 
@@ -28,6 +31,7 @@ class _Commit(NamedTuple):
 
 class SqliteStore:
     _db: aiosqlite.Connection
+    _home: Path
 
     def __init__(self) -> None:
         self._waiting: deque[_Commit] = deque()
@@ -35,10 +39,10 @@ class SqliteStore:
         self._resources = AsyncExitStack()
 
     async def open(self, home: Path, *, serving: bool = True) -> None:
-        path = home / "turngate.db"
+        self._home, path = home, home / sqlite_file.NAME
         async with AsyncExitStack() as resources:
             if serving:
-                _lock(resources.enter_context(path.with_suffix(".lock").open("a")), home)
+                resources.enter_context(sqlite_file.claimed(home))
             try:
                 connecting = aiosqlite.connect(path, isolation_level=None, cached_statements=24)
                 self._db = await resources.enter_async_context(connecting)
@@ -56,6 +60,9 @@ class SqliteStore:
             await self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
         await self._db.executescript(f"PRAGMA temp_store = MEMORY; {CHANGES}")
 
+    async def scrub(self) -> None:
+        await asyncio.to_thread(sqlite_file.scrub, self._home)
+
     async def close(self) -> None:
         if self._writer:
             await self._writer
@@ -64,6 +71,10 @@ class SqliteStore:
     async def events(self, session_id: str, after: int, limit: int) -> Sequence[bytes]:
         query = "SELECT data FROM events WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         return [data for (data,) in await self._execute(query, (session_id, after, limit))]
+
+    async def sessions(self) -> Sequence[str]:
+        query = "SELECT DISTINCT session_id FROM events ORDER BY session_id"
+        return [session_id for (session_id,) in await self._execute(query, ())]
 
     async def blob(self, digest: str) -> bytes | None:
         rows = await self._execute("SELECT data FROM blobs WHERE digest = ?", (digest,))
@@ -127,16 +138,6 @@ class SqliteStore:
             raise StoreError(f"SQLite: {error}") from error
 
 
-def _lock(file: IO[str], home: Path) -> None:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # kill -9 frees it too
-    except BlockingIOError:
-        raise SetupError(
-            f"Another turngate is already running on {home}. Stop it first, or give this one a"
-            " folder of its own with TURNGATE_HOME."
-        ) from None
-
-
 def _rows(change: Change) -> Iterator[Row]:
     match change:
         case Append(session_id, after, events):
@@ -148,6 +149,10 @@ def _rows(change: Change) -> Iterator[Row]:
             yield "delete" if value is None else "set", space, key, value
         case Blob(data):
             yield "blob", "", change.digest, data
+        case DropLog(session_id):
+            yield "drop log", session_id, "", None
+        case DropBlob(digest):
+            yield "drop blob", "", digest, None
 
 
 BLOCK = Block(NoSettings, lambda _: SqliteStore())

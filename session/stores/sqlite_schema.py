@@ -47,4 +47,12 @@ CHANGES = """
     CREATE TEMP TRIGGER put_blob INSTEAD OF INSERT ON changes WHEN new.kind = 'blob' BEGIN
         INSERT OR IGNORE INTO blobs VALUES (new.key, new.data);
     END;
+
+    CREATE TEMP TRIGGER drop_log INSTEAD OF INSERT ON changes WHEN new.kind = 'drop log' BEGIN
+        DELETE FROM events WHERE session_id = new.scope;
+    END;
+
+    CREATE TEMP TRIGGER drop_blob INSTEAD OF INSERT ON changes WHEN new.kind = 'drop blob' BEGIN
+        DELETE FROM blobs WHERE digest = new.key;
+    END;
 """

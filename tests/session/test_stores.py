@@ -10,7 +10,7 @@ from session.stores.memory import MemoryStore
 from session.stores.sqlite import SqliteStore
 from session.stores.sqlite_schema import MIGRATIONS
 from turngate.blocks import SetupError
-from turngate.stores import Append, Blob, Conflict, StoreError, Write
+from turngate.stores import Append, Blob, Conflict, DropBlob, DropLog, StoreError, Write
 
 
 @pytest.fixture(params=[MemoryStore, SqliteStore])
@@ -77,6 +77,25 @@ async def test_a_blob_may_be_stored_twice(store):
     blob = Blob(bytes(range(256)) * 4096)
     await asyncio.gather(store.commit([blob]), store.commit([blob]))
     assert await store.blob(blob.digest) == blob.data
+
+
+async def test_a_dropped_log_or_blob_is_gone_and_no_other(store):
+    gone, kept = Blob(b"gone"), Blob(b"kept")
+    await store.commit([Append("b", 5, [b"1", b"2"]), Append("a", 0, [b"3"]), gone, kept])
+    assert await store.sessions() == ["a", "b"]
+    await store.commit([DropLog("b"), DropBlob(gone.digest), DropLog("none"), DropBlob("none")])
+    assert (await store.sessions(), await store.events("b", 0, 9)) == (["a"], [])
+    assert [await store.blob(one.digest) for one in (gone, kept)] == [None, b"kept"]
+
+
+async def test_after_a_scrub_no_file_holds_what_was_deleted(store, tmp_path):
+    for n in range(50):
+        doomed = [Append("s", n, [b"canary" * n]), Write("r", "k", b"canary" * 30 * n)]
+        await store.commit([*doomed, Append("other", n, [b"x" * 99])])
+    await store.commit([DropLog("s"), Write("r", "k", None)])
+    await store.scrub()
+    assert not any(b"canary" in path.read_bytes() for path in tmp_path.iterdir())
+    await store.commit([Append("other", 50, [b"still works"])])
 
 
 async def test_a_flood_of_commits_keeps_its_order(store):

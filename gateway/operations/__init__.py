@@ -1,0 +1,1 @@
+"""Running a gateway for years: health, metrics, backups, deletion and service managers."""
