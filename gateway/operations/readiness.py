@@ -32,7 +32,7 @@ def tunnel_problem(core: Core) -> str:
         return ""
     if not (tunnel := getattr(core.services.get("public"), "tunnel", None)):
         return "not started"
-    return str(tunnel.problem or ("" if tunnel.url else "no public address yet"))
+    return "" if tunnel.url else str(tunnel.problem)
 
 
 async def _store_problem(core: Core) -> str:
