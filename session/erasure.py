@@ -43,7 +43,8 @@ class Contents:
         event = decode_event(data)
         fact, who = event.fact, event.principal
         self.latest = max(self.latest, event.ts)
-        if isinstance(fact, e.InputReceived | e.CommandReceived) and who.kind == "person":
+        typed = isinstance(fact, e.InputReceived) and not fact.trigger
+        if (typed or isinstance(fact, e.CommandReceived)) and who.kind == "person":
             self.speakers.add(who.account)
         if isinstance(fact, e.InputReceived):
             self.inputs.add(event.id)

@@ -13,6 +13,7 @@ from gateway.admin.access import HOST
 from gateway.app import opened
 from gateway.operations import histories
 from gateway.operations.histories import History, Surveyed
+from gateway.schedules import book
 from gateway.setup import Launch
 from gateway.spending import ledger
 from gateway.text.literals import reveal
@@ -30,6 +31,7 @@ from turngate.stores import Store, StoreError, Write
 class Plan:
     doomed: list[Surveyed] = field(default_factory=list)
     records: list[Write] = field(default_factory=list)  # a person's own
+    schedules: list[book.Entry] = field(default_factory=list)
     shared: list[History] = field(default_factory=list)  # that stay, though the person spoke there
 
 
@@ -45,7 +47,7 @@ def run(options: Namespace) -> None:
         try:
             plan = asyncio.run(_plan(config, options))
             print(reveal("\n".join(_describe(plan))))
-            if plan.doomed or plan.records:
+            if plan.doomed or plan.records or plan.schedules:
                 _confirm(options)
                 asyncio.run(_carry_out(config, plan, options.person or options.session))
         except StoreError as error:
@@ -62,7 +64,9 @@ async def _plan(config: files.Config, options: Namespace) -> Plan:
 async def _of_session(store: Store, session_id: str) -> Plan:
     if not (found := [one for one in await histories.find(store) if session_id in one.sessions]):
         raise SetupError(f"There is no session {session_id}. /status shows a conversation's.")
-    return Plan(await histories.survey(store, found))
+    plan = Plan(await histories.survey(store, found))
+    plan.schedules = await _schedules(store, plan.doomed)
+    return plan
 
 
 async def _of_person(store: Store, account: str) -> Plan:
@@ -73,6 +77,7 @@ async def _of_person(store: Store, account: str) -> Plan:
             plan.doomed.append((history, contents))
         elif account in contents.speakers:
             plan.shared.append(history)
+    plan.schedules = await _schedules(store, plan.doomed, account)
     if plan == Plan():
         raise SetupError(f"Nothing is stored of {account}. Write it as /whoami shows it.")
     return plan
@@ -93,10 +98,25 @@ async def _records_of(store: Store, account: str) -> list[Write]:
     ]
 
 
+async def _schedules(store: Store, doomed: list[Surveyed], account: str = "") -> list[book.Entry]:
+    """Those that answer in the conversations, or that the account made. The config's stay."""
+    places = {account}
+    for history, contents in doomed:
+        for key, binding in history.bindings.items():
+            places |= {key, *(contents.speakers if binding.address.direct else ())}
+    return [
+        entry
+        for entry in await book.entries(store)
+        if not (one := entry.schedule).configured
+        and (one.to in places or (one.maker and one.maker.account == account))
+    ]
+
+
 def _describe(plan: Plan) -> list[str]:
     lines = [
         f"To delete: all of {_name(one)} (sessions: {len(one.sessions)})" for one, _ in plan.doomed
     ]
+    lines += [f"To delete: the schedule {one.schedule.name}" for one in plan.schedules]
     if plan.records:
         lines.append("To delete: their pairing, the grants that they gave, and today's spending")
     return lines + [
@@ -121,7 +141,8 @@ def _confirm(options: Namespace) -> None:
 
 async def _carry_out(config: files.Config, plan: Plan, subject: str) -> None:
     async with opened(config, Launch(print), serving=False) as core:
-        await erasure.commit_all(core.store, plan.records)
+        cancelled = [one.replaced(None) for one in plan.schedules]
+        await erasure.commit_all(core.store, [*plan.records, *cancelled])
         await histories.erase(core, plan.doomed)
         await core.setup.audit.note("Forgotten", HOST, subject)
     print("Deleted. Backups, the audit trail, the workspace and the chat platform keep their own.")

@@ -1,10 +1,12 @@
 """Makes a store from the past safe to start on.
 
 The gateway went on after the backup was made. So what is open in the backup may have been done
-since, what is granted there may have been revoked, and what it has not heard was answered.
+since, what is due there may have fired, what is granted may have been revoked, and what it has not
+heard was answered.
 """
 
 from gateway.chat.catchup import HEARD, Heard
+from gateway.schedules import book
 from session import erasure, history, index, steps
 from session.codec import encode
 from session.harness import random_id
@@ -27,7 +29,8 @@ async def make_safe(store: Store, now: float) -> int:
     stopped = [await _stop(store, one, now) for one in await index.unfinished(store)]
     deaf = [Write(HEARD, name, encode(Heard(now, now))) for name in await store.records(HEARD)]
     revoked = [Write(index.GRANTS, key, None) for key in await store.records(index.GRANTS)]
-    await erasure.commit_all(store, [*deaf, *revoked])
+    overdue = [one for one in await book.entries(store) if 0 < (one.schedule.due or 0) <= now]
+    await erasure.commit_all(store, [*deaf, *revoked, *(one.advanced(now) for one in overdue)])
     return sum(stopped)
 
 

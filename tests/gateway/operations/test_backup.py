@@ -7,10 +7,14 @@ import pytest
 from config.places import Places
 from config.vault import Vault
 from gateway.admin.backup import backup, restore
+from gateway.operations import rewinding
+from gateway.schedules import book
 from permissions.audit.trail import Trail
 from session import index
+from session.stores.memory import MemoryStore
 from session.stores.sqlite import SqliteStore
 from turngate.blocks import SetupError
+from turngate.tools import Timing
 
 
 @pytest.fixture
@@ -75,6 +79,20 @@ async def test_what_was_open_or_granted_in_a_backup_does_not_run_again(
     assert bot.runs() == 1
     await bot.stop()
     assert Trail(state).verify().seq
+
+
+async def test_a_firing_between_the_backup_and_the_restore_is_not_made_again():
+    store, day = MemoryStore(), 24 * 3600
+    timings = {
+        "daily": Timing(cron="0 0 * * *", timezone="UTC"),
+        "past": Timing(at="1970-01-02 00:00", timezone="UTC"),
+        "to-come": Timing(at="1970-01-10 00:00", timezone="UTC"),
+    }
+    for name, timing in timings.items():
+        await book.add(store, book.Schedule(name, "go", timing, "slack/C1"), 0)
+    await rewinding.make_safe(store, 2.5 * day)
+    due = {one.name: one.due / day for one in await book.listing(store)}
+    assert due == {"daily": 3, "to-come": 9}
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ import pytest
 from gateway.admin import forget
 from gateway.conversations import BINDINGS
 from gateway.operations.retention import DAY
+from gateway.schedules import book
 from permissions import pairing
 from session import index
 from turngate.blocks import SetupError
 from turngate.principals import Principal, Role
 from turngate.stores import Blob
+from turngate.tools import Timing
 
 PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -63,6 +65,8 @@ async def test_a_person_loses_direct_chats_and_pairing_and_shared_ones_are_liste
 ):
     person = Principal("slack", chat.user_id("teammate"), "canary")
     await installation.core.store.commit([pairing.admission(person, Role.MEMBER, 0)])
+    theirs = book.Schedule("later", "canary", Timing(at="2999-01-01 09:00"), "slack/C1", person)
+    await book.add(installation.core.store, theirs, 0)
     await bot.ask(chat.direct("teammate"), "canary")
     await bot.ask(chat.thread(), "public", user="teammate")
     await bot.ask(chat.direct(), "bystander")
