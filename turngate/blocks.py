@@ -21,6 +21,7 @@ class NoSettings:
 class Block(Generic[S, T]):
     settings: type[S]  # a dataclass, filled from the block's table in the config
     create: Callable[[S], T]  # does no I/O and needs no event loop
+    onboarding: str = ""  # names what `init` and `doctor` import; see `turngate.onboarding`
 
 
 def setting(

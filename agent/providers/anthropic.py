@@ -190,4 +190,4 @@ class _Draft(Draft):
         self.usage = Usage(fresh + written + cached, output, cached)
 
 
-BLOCK = Block(Settings, AnthropicProvider)
+BLOCK = Block(Settings, AnthropicProvider, onboarding="agent.providers.onboarding:ANTHROPIC")

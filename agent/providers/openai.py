@@ -178,4 +178,4 @@ class _Draft(Draft):
         return place
 
 
-BLOCK = Block(Settings, OpenAIProvider)
+BLOCK = Block(Settings, OpenAIProvider, onboarding="agent.providers.onboarding:OPENAI")

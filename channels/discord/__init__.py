@@ -3,4 +3,4 @@
 from channels.discord.platform import Discord, Settings
 from turngate.blocks import Block
 
-BLOCK = Block(Settings, Discord)
+BLOCK = Block(Settings, Discord, onboarding="channels.discord.onboarding")

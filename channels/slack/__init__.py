@@ -3,4 +3,4 @@
 from channels.slack.platform import Settings, Slack
 from turngate.blocks import Block
 
-BLOCK = Block(Settings, Slack)
+BLOCK = Block(Settings, Slack, onboarding="channels.slack.onboarding")

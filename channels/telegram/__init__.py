@@ -3,4 +3,4 @@
 from channels.telegram.platform import Settings, Telegram
 from turngate.blocks import Block
 
-BLOCK = Block(Settings, Telegram)
+BLOCK = Block(Settings, Telegram, onboarding="channels.telegram.onboarding")
