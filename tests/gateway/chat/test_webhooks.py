@@ -273,3 +273,22 @@ async def test_settings_that_cannot_work_name_the_cause(hooked, change, cause):
     hooked.settings |= change
     with pytest.raises(SetupError, match=cause):
         await hooked.start()
+
+
+@telegram
+async def test_a_reload_changes_hooks_and_leaves_the_tunnel_alone(bot, chat):
+    installation, url = bot.installation, f"{public_url(bot)}/hooks/deploy"
+    hook = {"verify": "bearer", "to": f"telegram:{chat.user_id('owner')}", "prompt": "deployed"}
+
+    async def post(secret):
+        return await status("POST", url, json={}, headers={"Authorization": f"Bearer {secret}"})
+
+    for secret in ("the-first-secret", "the-second-secret"):
+        installation.tables["hooks.deploy"] = hook | {"secret": secret}
+        await installation.reload()
+        assert await post(secret) == 202
+    assert await post("the-first-secret") == 401
+    del installation.tables["hooks.deploy"]
+    await installation.reload()
+    assert await post("the-second-secret") == 404
+    assert chat.calls["setWebhook"] == 1
