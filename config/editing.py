@@ -2,7 +2,8 @@
 
 import codecs
 import tempfile
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,33 @@ def changed(path: Path, content: bytes, changes: Sequence[Change]) -> bytes:
     text = content.decode("utf-8-sig").replace(ending, "\n")
     for change in changes:
         apply(expected, change)
-        document = tomlkit.parse(text)
-        apply(document, change)
-        text = document.as_string()
-    result = mark + text.replace("\n", ending).encode()
-    if documents.parse(path, result) != expected:
-        raise SetupError(f"{path}: this change would disturb other settings. Make it in an editor.")
-    return result
+        drafts = (one for one in _drafts(text, change) if _meaning(one) == expected)
+        if (draft := next(drafts, None)) is None:
+            key = ".".join(change.key)
+            raise SetupError(f"{path}: {key} cannot be changed safely here. Use an editor.")
+        text = draft
+    return mark + text.replace("\n", ending).encode()
+
+
+def _drafts(text: str, change: Change) -> Iterator[str]:
+    """Ways to make a change, not all of them right. The least intrusive comes first.
+
+    A new table goes at the end, since tomlkit can misplace one among dotted keys or split tables.
+    """
+    yield text
+    addition = tomlkit.document()
+    apply(addition, change)
+    yield text.removesuffix("\n") + "\n\n" + addition.as_string()
+    document = tomlkit.parse(text)
+    apply(document, change)
+    yield document.as_string()
+
+
+def _meaning(text: str) -> dict[str, Any] | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
 
 
 def apply(top: Table, change: Change) -> None:

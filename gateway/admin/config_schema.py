@@ -6,12 +6,13 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from config import settings
-from config.layers import NAMED_TABLES, TABLES
 from gateway.audit import AuditSettings
+from gateway.hooks.settings import HookSettings
 from gateway.isolation import IsolationSettings
 from gateway.lending import Loan
 from gateway.operations.settings import OperationsSettings
 from gateway.registry import BUILT_IN, FLOORS, Registry
+from gateway.schedules.settings import ScheduleSettings
 from gateway.setup import PersonSettings
 from gateway.spending.settings import BudgetSettings, PriceSettings
 from gateway.tunnel import TunnelSettings
@@ -28,13 +29,14 @@ def schema() -> Json:
     isolators = {name: _table(kind) for name, kind in _blocks("isolator").items()}
     providers = {name: _table(kind) for name, kind in _blocks("provider").items()}
     by_tool = _named(_table(IsolationSettings, **isolators))
-    tables = {key: {"type": "object"} for key in (*TABLES, *NAMED_TABLES)} | {
+    tables = {
         "agent": _table(settings.AgentSettings),
         "agents": _named(_table(settings.NamedAgentSettings, rules=rules)),
         "approvals": _table(settings.ApprovalSettings),
         "audit": _table(AuditSettings, otlp=_table(_blocks("audit_sink")["otlp"])),
         "budgets": _table(BudgetSettings, prices=_named(_table(PriceSettings))),
         "channels": _channels(),
+        "hooks": _named(_table(HookSettings)),
         "isolation": _table(IsolationSettings, tools=by_tool, **isolators),
         "lend": _named({"anyOf": [{"type": "string"}, _table(Loan)]}),
         "locked": ONE_OR_MANY,
@@ -42,6 +44,7 @@ def schema() -> Json:
         "people": _named(_table(PersonSettings)),
         "providers": _named({"type": "object"}, **providers),
         "rules": rules,
+        "schedules": _named(_table(ScheduleSettings, **{"as": {"type": "string"}})),
         "store": _table(settings.StoreSettings),
         "tunnel": {
             "anyOf": [_table(TunnelSettings, k) for k in _blocks("tunnel_provider").values()]

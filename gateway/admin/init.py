@@ -73,7 +73,9 @@ def _say_what_is_next(console: Console, draft: Draft, options: Namespace) -> Non
     if draft.variables:
         console.say(f"It refers to {', '.join(draft.variables)}, which the gateway needs too.")
     console.say(
-        f"Start it with `turngate{flag}`." if draft.is_new else "Restart or reload to apply it."
+        f"Start it with `turngate{flag}`."
+        if draft.is_new
+        else "Restart or reload the gateway to apply it."
     )
     channels = draft.written("channels") or {}
     if any(name != FLOORS["channel"] and "owners" not in channels[name] for name in channels):
