@@ -52,6 +52,7 @@ class AgentSettings:
         "grep",
         "send_file",
         "ask_user",
+        "schedule",
     )
     max_steps: Count = 50
     max_output_tokens: Count | None = None

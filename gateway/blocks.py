@@ -7,6 +7,7 @@ from pathlib import Path
 from gateway.approvals import gate
 from gateway.chat import fetcher
 from gateway.core import Core
+from gateway.schedules.desk import Desk
 from session.state import Call, Input, State
 from session.steps import Ruling
 from turngate.agents import Agent, Mode
@@ -56,12 +57,14 @@ class LiveBlocks:
 
     async def run(self, state: State, call: Call) -> str | Sending:
         core, arguments = self._core, call.request.arguments
-        tool = gate.tool_of(core, state.agent, call.request.name)
+        tool = gate.tool_of(core, state.acting, call.request.name)
         asked, uploads = await gate.requests(core, state, call), [*map(Path, state.uploads)]
         intent, workspace = asked[0].intent, asked[0].workspace
         if intent.reads:
             workspace = await asyncio.to_thread(gate.Screened.of, core, state.agent, asked)
-        result = await core.setup.isolation.run(tool, arguments, intent, workspace, uploads)
+        assert state.turn
+        desk = Desk(core, state.turn)
+        result = await core.setup.isolation.run(tool, arguments, intent, workspace, uploads, desk)
         if isinstance(result, Sending) and core.secrets.are_in(result.file.data):
             raise ToolError("Not sent: the file holds one of the gateway's secrets.")
         return result

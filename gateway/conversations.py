@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 
 from gateway.commands import intake
 from gateway.commands.said import Said
-from gateway.core import Core
+from gateway.core import Core, Trigger
+from session import steps
 from session.codec import decode, encode
 from session.session import Session
 from session.transaction import Move, Origin, Transaction
@@ -67,6 +68,8 @@ class Conversation:
         """Commit a message together with `also`. Returns False for a repeat."""
         message, key = said.message, self._key_of(said.message)
         session, binding = await self._open(message.address, message.dedicated)
+        if message.address.direct and not binding.address.direct:  # a trigger had to guess
+            binding = replace(binding, address=message.address)
         if not (message.address.direct or message.edited):
             binding = replace(binding, heard_at=max(binding.heard_at, message.sent_at))
         move = await intake.plan(self._core, session, said)
@@ -79,6 +82,21 @@ class Conversation:
         """Like `accept`, for a fact that comes from elsewhere in the gateway."""
         origin = Origin("relay", f"{self.key}/{key}", by)
         return await self._once(*await self._open(address), lambda tx: tx.add(fact), origin, also)
+
+    async def trigger(
+        self, address: Address, trigger: Trigger, also: Sequence[Change] = ()
+    ) -> bool:
+        """Like `accept`. `address` counts only if the conversation is new."""
+        session, binding = await self._open(address)
+
+        def move(tx: Transaction) -> None:
+            tx.begin()
+            tx.prefer(agent=self._core.setup.routes.agent(self._channel, binding.address))
+            fact = replace(trigger.fact, address=binding.address)
+            steps.trigger(tx, fact, stacks=trigger.stacks)
+
+        origin = Origin(self._channel, f"{self.key}/{trigger.key}", trigger.sender)
+        return await self._once(session, binding, move, origin, [*trigger.also, *also])
 
     async def _once(
         self, session: Session, binding: Binding, move: Move, origin: Origin, also: Sequence[Change]

@@ -1,19 +1,39 @@
 """What every channel of a running gateway shares."""
 
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from gateway.chat.line import Line
 from gateway.services import Service
 from gateway.setup import Launch, Setup
 from session.harness import Harness
-from turngate.chat import ChatError
-from turngate.events import Fact
+from turngate.chat import Address, ChatError
+from turngate.events import Fact, InputReceived
 from turngate.principals import Principal
-from turngate.stores import Store
+from turngate.stores import Change, Store
 from turngate.tasks import Tasks
 
 
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """An input that nobody typed."""
+
+    key: str  # it is stored once under this
+    fact: InputReceived
+    sender: Principal
+    also: Sequence[Change] = ()  # committed with it
+    stacks: bool = True  # it may wait behind an earlier one of the same hook or schedule
+
+
 class Mailbox(Protocol):
+    async def direct(self, user_id: str) -> Address:
+        """Where someone's direct chat is."""
+
+    async def trigger(self, address: Address, trigger: Trigger) -> bool:
+        """Store it and see to its answer. Returns False for a repeat, and may raise Backlog."""
+
     async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
         """Add a fact to the session of someone's direct chat, once for each key."""
 
@@ -29,9 +49,13 @@ class Core:
         self.lines: dict[str, Line] = {}  # by channel, like the next
         self.mailboxes: dict[str, Mailbox] = {}
         self.services: dict[str, Service] = {}  # those that are running
+        self.rescheduled = asyncio.Event()  # set when a schedule is made
+
+    def mailbox(self, channel: str) -> Mailbox:
+        if channel not in self.mailboxes:
+            raise ChatError(f"the channel {channel} is not running", "unreachable")
+        return self.mailboxes[channel]
 
     async def tell(self, account: str, key: str, fact: Fact, principal: Principal) -> None:
         channel, _, user_id = account.partition(":")
-        if channel not in self.mailboxes:
-            raise ChatError(f"the channel {channel} is not running", "unreachable")
-        await self.mailboxes[channel].tell(user_id, key, fact, principal)
+        await self.mailbox(channel).tell(user_id, key, fact, principal)

@@ -4,7 +4,7 @@ from gateway import presenter
 from gateway.approvals import presses
 from gateway.commands.said import Said
 from gateway.conversations import Conversations
-from gateway.core import Core
+from gateway.core import Core, Trigger
 from gateway.text.parsing import parse
 from session.session import Session
 from turngate.channels import Shown
@@ -33,11 +33,19 @@ class Host:
         async with conversation.lock:
             await conversation.accept(Said.of(self._core, message, Role.OWNER))
 
-    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+    async def direct(self, user_id: str) -> Address:
         """A person's conversation on such a channel has their id."""
+        return Address(user_id, direct=True)
+
+    async def trigger(self, address: Address, trigger: Trigger) -> bool:
+        conversation = self._conversations.get(address.id)
+        async with conversation.lock:
+            return await conversation.trigger(await self.direct(address.id), trigger)
+
+    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
         conversation = self._conversations.get(user_id)
         async with conversation.lock:
-            await conversation.tell(Address(user_id, direct=True), key, fact, principal)
+            await conversation.tell(await self.direct(user_id), key, fact, principal)
 
     async def press(self, button_id: str, presser: Principal) -> str:
         return await presses.press(self._core, button_id, presser)

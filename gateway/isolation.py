@@ -17,6 +17,7 @@ from turngate.tools import (
     Intent,
     Needs,
     Processes,
+    Schedules,
     Sending,
     Tool,
     ToolContext,
@@ -122,6 +123,7 @@ class Isolation:
         intent: Intent,
         workspace: Workspace,
         uploads: Sequence[Path],
+        schedules: Schedules | None = None,
     ) -> str | Sending:
         reader = self._config.reader
         processes = ConfinedProcesses(
@@ -129,7 +131,8 @@ class Isolation:
             self._policy(tool).isolator,
             self._confinement(tool, workspace.root, uploads),
         )
-        return await tool.run(arguments, ToolContext(workspace, processes, reader.secrets.mask))
+        context = ToolContext(workspace, processes, reader.secrets.mask, schedules)
+        return await tool.run(arguments, context)
 
     def _read(self, key: str, table: dict[str, Any], kinds: Sequence[str]) -> Policy:
         """An isolator that is in use may have a table of its own, under its name."""

@@ -31,6 +31,11 @@ async def role(core: Core, person: Principal, *, at: float = math.inf, fresh: bo
     return best
 
 
+async def sender_role(core: Core, sender: Principal) -> Role:
+    """A hook, or a schedule that runs as nobody, has a guest's rights."""
+    return Role.GUEST if sender.kind == "service" else await role(core, sender)
+
+
 async def names(core: Core, person: Principal, *, fresh: bool = False) -> frozenset[str]:
     return core.setup.roles.names(person.account, await role(core, person, fresh=fresh))
 

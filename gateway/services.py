@@ -27,6 +27,7 @@ def _takes_requests(setup: "Setup") -> bool:
 
 # By name: where each is, and whether a setup needs it.
 SERVICES: dict[str, tuple[str, Callable[["Setup"], object]]] = {
+    "schedules": ("gateway.schedules.service:Scheduler", lambda _: True),  # one may be stored
     "public": ("gateway.public.service:Public", _takes_requests),
     "operations": ("gateway.operations.service:Operations", lambda setup: setup.config.operations),
 }

@@ -116,7 +116,7 @@ class Drivers:
         return lambda tx: tx.add(ending)
 
     async def _complete(self, state: State, feed: Feed) -> ModelReply:
-        agent = state.agent
+        agent = state.acting
         provider = self.blocks.provider(agent.provider)
         messages, tools = state.context.messages(), self.blocks.specs(agent)
         blobs = await self._files(messages) if state.uploads else {}

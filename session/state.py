@@ -26,7 +26,7 @@ class Input:
     @property
     def solitary(self) -> bool:
         """It shares a turn with no other input, so that no rights leak between them."""
-        return self.fact.guest or self.fact.call is not None
+        return self.fact.guest or bool(self.fact.trigger) or self.fact.call is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +74,8 @@ class Turn:
         return self.inputs[0].sender
 
     @property
-    def guest(self) -> bool:
-        return self.inputs[0].fact.guest
+    def solitary(self) -> bool:
+        return self.inputs[0].solitary
 
     @property
     def direct(self) -> bool:
@@ -112,6 +112,13 @@ class State:
     @property
     def usage(self) -> Usage:
         return sum(self.spent.values(), Usage())
+
+    @property
+    def acting(self) -> Agent:
+        """The Agent, less the tools that the present turn must do without."""
+        if not self.turn or (listed := self.turn.inputs[0].fact.tools) is None:
+            return self.agent
+        return replace(self.agent, tools=tuple(one for one in self.agent.tools if one in listed))
 
     @property
     def busy(self) -> bool:

@@ -18,6 +18,7 @@ from turngate.tools import MAX_RESULT_CHARS, Intent
 
 MAX_ATTEMPTS = 5  # across restarts, so that work which brings the gateway down cannot loop
 MAX_WAITING = 50  # inputs of one session
+MAX_TRIGGERED = 25  # waiting inputs past which only people can add more
 MAX_INPUT_CHARS = 200_000
 MAX_SUMMARY_CHARS = 1000
 
@@ -32,6 +33,10 @@ RESULTS: dict[e.Decision, tuple[Status, str]] = {
     "cancelled": ("cancelled", "Not run: the turn was stopped."),
 }
 WITH_ANSWER = {"answered": "They chose: ", "denied": "Not run: a person denied it, and said: "}
+
+
+class Backlog(Exception):
+    """Too much is waiting in the session. Nothing was stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +70,16 @@ def accept(tx: Transaction, fact: e.InputReceived) -> e.Event[e.Fact] | None:
         return event
     tx.add(e.NoticeGiven(f"I did not take that message: {refusal}."))
     return None
+
+
+def trigger(tx: Transaction, fact: e.InputReceived, *, stacks: bool) -> None:
+    """Queue a hook's or a schedule's input. It answers no question, and displaces no card."""
+    unfinished = (*tx.state.queue, *(tx.state.turn.inputs if tx.state.turn else ()))
+    if not stacks and any(one.fact.trigger == fact.trigger for one in unfinished):
+        raise Backlog("its last turn has not ended")
+    if len(tx.state.queue) + len(tx.state.held) >= MAX_TRIGGERED:
+        raise Backlog(f"{MAX_TRIGGERED} messages are waiting in its conversation")
+    tx.add(fact)
 
 
 def _account_for_wait(tx: Transaction, fact: e.InputReceived) -> None:
@@ -286,7 +301,7 @@ def _step(tx: Transaction, turn: Turn, modes: Callable[[str], Mode]) -> None:
     if step.action != "ask_model":
         tx.add(e.TurnEnded("answered" if step.action == "finish" else "halted", step.reason))
     elif not tx.state.preferences.paused:
-        joining = [] if turn.guest else _sociable(tx.state.queue)
+        joining = [] if turn.solitary else _sociable(tx.state.queue)
         if inputs := _ready(joining):
             tx.add(e.InputsJoined(inputs))
         if inputs or not joining:

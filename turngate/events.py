@@ -81,6 +81,8 @@ class InputReceived:
     saved: tuple[Saved, ...] = ()
     problems: tuple[str, ...] = ()  # with what could not be fetched
     needs: Needs | None = None
+    trigger: str = ""  # the hook or schedule that sent it, as in "hook:ci"
+    tools: tuple[str, ...] | None = None  # of the agent's, the only ones that its turn has
 
 
 @dataclass(frozen=True, slots=True)

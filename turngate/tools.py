@@ -36,6 +36,18 @@ class ToolSpec:
 
 
 @dataclass(frozen=True, slots=True)
+class Timing:
+    """When a schedule fires: by `cron`, or once `at` a date and time."""
+
+    cron: str = ""
+    at: str = ""
+    timezone: str = "UTC"
+
+    def __str__(self) -> str:
+        return f"{f'cron {self.cron}' if self.cron else f'once at {self.at}'} ({self.timezone})"
+
+
+@dataclass(frozen=True, slots=True)
 class Intent:
     """What a call would do: all that rules judge and all that a card shows. Plain text."""
 
@@ -47,6 +59,7 @@ class Intent:
     command: str = ""  # the shell code that it runs, in the workspace's root
     secrets: tuple[str, ...] = ()  # the names of those that it borrows
     choices: tuple[str, ...] = ()  # it is a question: the answer is its result, and nothing runs
+    timing: Timing | None = None  # of the schedule that it makes; the card adds the next firing
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +97,22 @@ class Processes(Protocol):
         """
 
 
+class Schedules(Protocol):
+    """Those of the conversation. Each method returns text for the model, or raises ToolError."""
+
+    async def create(self, prompt: str, timing: Timing) -> str: ...
+
+    async def describe(self) -> str: ...
+
+    async def cancel(self, name: str) -> str: ...
+
+
 @dataclass(frozen=True, slots=True)
 class ToolContext:
     workspace: Workspace
     processes: Processes
     mask: Callable[[str], str] = str  # for text about to be cut: no mask knows half a secret
+    schedules: Schedules | None = None
 
 
 class Tool(Protocol):

@@ -8,6 +8,7 @@ from pathlib import Path
 from gateway import people
 from gateway.core import Core
 from gateway.routes import places
+from gateway.schedules.desk import Desk
 from permissions.rules import Finding, Request
 from permissions.workspace import Folder
 from session import index
@@ -74,7 +75,7 @@ async def grants_for(core: Core, line: str = "") -> dict[str, index.Given]:
 async def requests(core: Core, state: State, call: Call) -> list[Request]:
     """The call as each person in the turn would make it: none may borrow another's rights."""
     assert state.turn
-    tool, arguments = tool_of(core, state.agent, call.request.name), call.request.arguments
+    tool, arguments = tool_of(core, state.acting, call.request.name), call.request.arguments
     workspace = workspace_of(core, state.agent, state.uploads)
 
     def inspect() -> Intent:
@@ -84,7 +85,7 @@ async def requests(core: Core, state: State, call: Call) -> list[Request]:
     intent = await asyncio.to_thread(inspect)
     found = []
     for one in {one.sender.account: one for one in state.turn.inputs}.values():
-        if (role := await people.role(core, one.sender)) == Role.STRANGER:
+        if (role := await people.sender_role(core, one.sender)) == Role.STRANGER:
             raise ToolError(f"Not run: {one.sender.name} is no longer admitted.")
         who = core.setup.roles.names(one.sender.account, role)
         where = frozenset(places(one.source, one.fact.address) if one.fact.address else ())
@@ -95,7 +96,7 @@ async def requests(core: Core, state: State, call: Call) -> list[Request]:
 
 async def judge(core: Core, state: State, call: Call) -> Ruling:
     assert state.turn
-    setup, tool = core.setup, tool_of(core, state.agent, call.request.name)
+    setup, tool = core.setup, tool_of(core, state.acting, call.request.name)
     asked = await requests(core, state, call)
     grants = [one.grant for one in (await grants_for(core, state.line)).values()]
     finding = await asyncio.to_thread(_strictest, core, state.agent, asked, grants)
@@ -106,7 +107,10 @@ async def judge(core: Core, state: State, call: Call) -> Ruling:
     place = state.agent.workspace + (
         f" ({setup.isolation.describe(tool)})" if intent.command else ""
     )
-    terms = Terms(finding.reason, place, finding.approvers, finding.count, grants=finding.grants)
+    reason = finding.reason
+    if intent.timing:  # not in the intent, so that consent outlasts the next firing
+        reason += f"; {await Desk(core, state.turn).forecast(intent.timing)}"
+    terms = Terms(reason, place, finding.approvers, finding.count, grants=finding.grants)
     if finding.verdict == "ask" and not intent.choices:
         terms = await routed(core, state.turn, terms)
     consented = not await missing(core, call.consent.approvers if call.consent else (), terms)

@@ -14,7 +14,7 @@ from gateway.chat.line import Line
 from gateway.chat.pacer import Pacer
 from gateway.commands.table import MENU
 from gateway.conversations import Conversations
-from gateway.core import Core
+from gateway.core import Core, Trigger
 from gateway.text.speakers import clean
 from turngate.blocks import SetupError
 from turngate.chat import Address, Budget, ChatError, ChatPlatform, Commands, Inbound
@@ -90,11 +90,16 @@ class ChatChannel:
         else:
             await self._core.store.commit([Write(MENUS, self._name, digest)])
 
-    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+    async def direct(self, user_id: str) -> Address:
         if not (directs := self.line.directs):
             raise ChatError("this platform has no direct chats", "unreachable")
-        address = await self.line.call("lookup", Address(user_id), lambda: directs.direct(user_id))
-        await self._delivery.tell(address, key, fact, principal)
+        return await self.line.call("lookup", Address(user_id), lambda: directs.direct(user_id))
+
+    async def trigger(self, address: Address, trigger: Trigger) -> bool:
+        return await self._delivery.trigger(address, trigger)
+
+    async def tell(self, user_id: str, key: str, fact: Fact, principal: Principal) -> None:
+        await self._delivery.tell(await self.direct(user_id), key, fact, principal)
 
     # The platform's inbox
 

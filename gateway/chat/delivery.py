@@ -14,7 +14,7 @@ from gateway.chat.line import Line
 from gateway.chat.outbox import Cursor, Outbox, stored_cursor
 from gateway.commands.said import Said
 from gateway.conversations import Conversation, Conversations
-from gateway.core import Core
+from gateway.core import Core, Trigger
 from turngate.chat import Address, ChatError
 from turngate.clock import backoff
 from turngate.events import Fact
@@ -51,6 +51,12 @@ class Delivery:
         async with conversation.lock:
             is_new = await conversation.tell(address, key, fact, by, [_mark(conversation)])
             self._wake(conversation, is_new)
+
+    async def trigger(self, address: Address, trigger: Trigger) -> bool:
+        conversation = self._conversations.get(address.id)
+        async with conversation.lock:
+            is_new = await conversation.trigger(address, trigger, [_mark(conversation)])
+            return self._wake(conversation, is_new)
 
     async def cursor(self, conversation: Conversation) -> Cursor:
         return self._cursors.get(conversation) or await stored_cursor(self._core, conversation.key)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from gateway.commands import access, choices, control, reports, sessions
+from gateway.commands import access, choices, control, reports, schedules, sessions
 from gateway.commands.said import Invocation
 from session.transaction import Transaction
 from turngate.chat import CommandSpec
@@ -68,6 +68,9 @@ COMMANDS = {
     "approvals": Command("Send me the cards that wait for me", _found, ahead=access.approvals),
     "grants": Command("List what is allowed without asking", _found, ahead=access.grants),
     "revoke": Command("End a grant, or a person's pairing", _found, "id", ahead=access.revoke),
+    "schedules": Command(
+        "List what is scheduled here, or cancel one", _found, "cancel", ahead=schedules.manage
+    ),
     "pair": Command("Admit someone by their code", _found, "code", Role.OWNER, ahead=access.pair),
     "whoami": Command("Show your id and role, and this place's id", reports.whoami, "", Role.GUEST),
     "help": Command("List the commands", _help, needs=Role.GUEST),

@@ -92,7 +92,7 @@ class ScriptedBlocks:
 
     async def judge(self, state, call):
         consented = bool(call.consent) and not self.revoked & {*call.consent.approvers}
-        guest, call = state.turn.guest, call.request
+        guest, call = state.turn.inputs[0].fact.guest, call.request
         if call.name not in state.agent.tools:
             raise ToolError("no such tool")
         usual = "allow" if call.name == "look" and not guest else "ask"
