@@ -7,7 +7,7 @@ RUN UV_PROJECT_ENVIRONMENT=/opt/turngate uv sync --frozen --no-dev --no-editable
 FROM python:3.12-slim
 # tini reaps what the agent's commands leave behind, and passes signals on.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends tini git openssh-client \
+    && apt-get install --yes --no-install-recommends tini git openssh-client tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 turngate \
     && install -d -o turngate -g turngate -m 700 /data /config

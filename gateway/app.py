@@ -28,15 +28,21 @@ log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def opened(config: Config, launch: Launch, *, serving: bool) -> AsyncIterator[Core]:
-    """The store and all that the config describes, with nothing started."""
+async def opened_store(config: Config, launch: Launch, *, serving: bool) -> AsyncIterator[Store]:
     store: Store = Assembly(config, launch.registry).store()
     _make_folders(config)
     await store.open(config.state, serving=serving)
     try:
-        yield Core(store, await assemble(config, store, launch), launch)
+        yield store
     finally:
         await store.close()
+
+
+@asynccontextmanager
+async def opened(config: Config, launch: Launch, *, serving: bool) -> AsyncIterator[Core]:
+    """The store and all that the config describes, with nothing started."""
+    async with opened_store(config, launch, serving=serving) as store:
+        yield Core(store, await assemble(config, store, launch), launch)
 
 
 @asynccontextmanager
@@ -71,6 +77,7 @@ class Gateway:
         stack.push_async_callback(core.harness.close)
         stack.push_async_callback(self._stop_channels)
         await retention.enforce(core)
+        core.errands.spawn(self._keep_retention())
         await self._adopt(core.setup)
         for name in core.setup.channels:
             await self._start_channel(name)
@@ -84,10 +91,11 @@ class Gateway:
         self._running.set()
         await asyncio.shield(self._dead)
 
-    async def reload(self, config: Config) -> None:
+    async def reload(self, config: Config, *, revert: bool = True) -> None:
         """Raises SetupError, with nothing changed, if the new config has a mistake.
 
-        Sessions go on undisturbed, and only a channel whose own settings changed reconnects.
+        Sessions go on undisturbed, and only a channel whose own settings changed reconnects. If
+        its platform then refuses those settings, the old config comes back.
         """
         async with self._reloading:
             core, old = self.core, self.core.setup
@@ -101,15 +109,29 @@ class Gateway:
             await self._stop_services(unless=new)
             await self._stop_audit()
             await self._adopt(new)
-            for name in new.channels.keys() - self.handles.keys():
-                try:
-                    await self._start_channel(name)
-                except SetupError as error:
-                    log.error("%s could not start: %s", name, error)
+            await self._start_missing_channels(old.config if revert else None)
             try:
                 await self._start_services()
             except SetupError as error:
                 log.error("%s", error)
+
+    async def _keep_retention(self) -> None:
+        """Channels hold bindings and cursors in memory, so they stop while those are deleted."""
+        while True:
+            await self.core.clock.sleep(retention.DAY)
+            async with self._reloading:
+                if await retention.is_due(self.core):
+                    await asyncio.gather(*map(self._stop_channel, [*self.handles]))
+                    await retention.enforce(self.core)
+                    self.core.harness.evict_idle()
+                    await self._start_missing_channels(None)
+
+    async def _start_missing_channels(self, fallback: Config | None) -> None:
+        for name in self.core.setup.channels.keys() - self.handles.keys():
+            try:
+                await self._start_channel(name, fallback)
+            except SetupError as error:
+                log.error("%s could not start: %s", name, error)
 
     async def _start_services(self) -> None:
         for name, service in self.core.setup.services.items():
@@ -137,22 +159,27 @@ class Gateway:
         await setup.assembly.remember(self.core.store)
         _describe(setup, self.core.launch)
 
-    async def _start_channel(self, name: str) -> None:
+    async def _start_channel(self, name: str, fallback: Config | None = None) -> None:
         core, made = self.core, self.core.setup.channels[name]
         if isinstance(made, ChatPlatform):
             self.handles[name] = await ChatChannel.start(core, name, made)
         else:
             core.mailboxes[name] = host = Host(core, name)
             self.handles[name] = await made.start(host)
-        self._watchers[name] = core.errands.spawn(self._watch(name))
+        self._watchers[name] = core.errands.spawn(self._watch(name, fallback))
 
-    async def _watch(self, name: str) -> None:
+    async def _watch(self, name: str, fallback: Config | None) -> None:
+        setup = self.core.setup
         await self._running.wait()
         try:
             await self.handles[name].wait()
         except SetupError as error:
             del self._watchers[name]
-            if self._watchers:
+            line = self.core.lines.get(name)
+            if fallback and self.core.setup is setup and line and not line.ready.is_set():
+                log.error("%s: %s Going back to the config from before the reload.", name, error)
+                await self.reload(fallback, revert=False)
+            elif self._watchers:
                 log.error("%s has stopped: %s", name, error)
             else:
                 self._dead.set_exception(SetupError(f"{name}: {error}"))
@@ -160,12 +187,13 @@ class Gateway:
     async def _stop_channel(self, name: str) -> None:
         if watcher := self._watchers.pop(name, None):
             watcher.cancel()
-        await self.handles.pop(name).stop()
         self.core.mailboxes.pop(name, None)
+        await self.handles.pop(name).stop()
 
     async def _stop_channels(self) -> None:
-        await asyncio.gather(*map(self._stop_channel, [*self.handles]))
-        await self.core.errands.close()
+        async with self._reloading:
+            await asyncio.gather(*map(self._stop_channel, [*self.handles]))
+            await self.core.errands.close()
 
     async def _stop_audit(self) -> None:
         if self._auditor:

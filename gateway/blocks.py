@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+from gateway import people
 from gateway.approvals import gate
 from gateway.chat import fetcher
 from gateway.core import Core
@@ -12,6 +13,7 @@ from session.state import Call, Input, State
 from session.steps import Ruling
 from turngate.agents import Agent, Mode
 from turngate.events import InputPrepared, Relay, Terms
+from turngate.principals import Principal, Role
 from turngate.providers import Provider, ProviderError
 from turngate.stores import Blob
 from turngate.tools import Sending, ToolError, ToolSpec
@@ -34,8 +36,7 @@ class LiveBlocks:
         raise ProviderError(f"The provider `{name}` is no longer configured. {advice}", "setup")
 
     def specs(self, agent: Agent) -> list[ToolSpec]:
-        tools = self._core.setup.assembly.tools
-        return [tools[name].spec for name in agent.tools if name in tools]
+        return [tool.spec for tool in self._core.setup.tools(agent).values()]
 
     async def prepare(self, waiting: Input) -> tuple[InputPrepared, Sequence[Blob]]:
         return await fetcher.fetch(self._core, waiting)
@@ -50,7 +51,11 @@ class LiveBlocks:
     async def relay(self, relay: Relay) -> None:
         fact = relay.card or relay.outcome or relay.notice
         assert fact
-        await self._core.tell(relay.account, relay.id, fact, relay.principal)
+        if (
+            relay.outcome
+            or await people.role(self._core, Principal.of(relay.account)) >= Role.MEMBER
+        ):
+            await self._core.tell(relay.account, relay.id, fact, relay.principal)
 
     async def judge(self, state: State, call: Call) -> Ruling:
         return await gate.judge(self._core, state, call)

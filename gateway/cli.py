@@ -16,7 +16,12 @@ def main() -> int:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    if any(
+        "\udc80" <= char <= "\udcff" for char in "".join(arguments)
+    ):  # how Python keeps such bytes
+        parser.error("an argument is not valid text in this terminal's encoding")
+    options = parser.parse_args(arguments)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         pkgutil.resolve_name(options.run)(options)

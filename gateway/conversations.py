@@ -1,7 +1,6 @@
 """Routing: binds each conversation to its session, and stores each message once."""
 
 import asyncio
-import zlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -56,6 +55,10 @@ class Conversation:
         if not session.last_seq:
             await self._submit(session, binding, Transaction.begin, Origin(self._channel, self.key))
         return session
+
+    async def is_bound(self) -> bool:
+        async with self.lock:
+            return await self.binding() is not None
 
     async def has_seen(self, message: Inbound) -> bool:
         return await self._core.store.record(INBOX, self._key_of(message)) is not None
@@ -112,7 +115,8 @@ class Conversation:
         return True
 
     def _key_of(self, message: Inbound) -> str:
-        version = f"/{zlib.crc32(message.text.encode(errors='replace'))}" if message.edited else ""
+        """An edit is safe to repeat, and may well bring back an earlier text."""
+        version = f"/{self._core.clock.now()}" if message.edited else ""
         return f"{self.key}/{message.id}{version}"
 
     async def _open(self, address: Address, dedicated: bool = False) -> tuple[Session, Binding]:

@@ -15,6 +15,8 @@ from turngate.principals import Principal
 from turngate.stores import Change, Store
 from turngate.tasks import Tasks
 
+RESTART_SECONDS = 0.25
+
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
@@ -58,4 +60,6 @@ class Core:
 
     async def tell(self, account: str, key: str, fact: Fact, principal: Principal) -> None:
         channel, _, user_id = account.partition(":")
+        while channel in self.setup.channels and channel not in self.mailboxes:
+            await self.clock.sleep(RESTART_SECONDS)  # as in a reload
         await self.mailbox(channel).tell(user_id, key, fact, principal)

@@ -24,6 +24,7 @@ from turngate.chat import ChatPlatform, Groups
 from turngate.clock import Clock
 from turngate.principals import Role
 from turngate.stores import Store
+from turngate.tools import Tool
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,11 @@ class Setup:
     spending: Spending
     audit: Audit
     services: Mapping[str, Service]
+
+    def tools(self, agent: Agent) -> dict[str, Tool]:
+        """Those of a turn's agent that the config has not taken from it since."""
+        now = (self.agents.get(agent.name) or self.agents[""]).tools
+        return {name: self.assembly.tools[name] for name in agent.tools if name in now}
 
     def rulebook(self, agent: Agent) -> Rulebook:
         return self.rulebooks.get(agent.name) or self.rulebooks[""]
@@ -145,7 +151,8 @@ def _rule(config: Config, table: RuleTable, roles: Roles, channels: Collection[s
     reader = replace(config.reader, source=table.source, origins={})
     try:
         rule = replace(reader.rule(Rule, table), source=table.source)
-        _check_people(reader, "people", rule.people, roles, channels)
+        hooks = {f"hook:{name}" for name in config.hooks}
+        _check_people(reader, "people", {*rule.people} - hooks, roles, channels)
         _check_people(reader, "approvers", rule.approvers, roles, channels)
         for name in {place.partition("/")[0] for place in rule.where} - {*channels}:
             raise reader.error("where", f'there is no channel "{name}". {suggest(name, channels)}')

@@ -90,7 +90,7 @@ class TunnelPrograms(AsyncExitStack):
         self.callback(reading.close)
         with sink:  # only the program may hold it, so that its end is the end of the output
             process = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", WRAPPER, "sh", path, *arguments),
+                *("/bin/sh", "-c", WRAPPER, "sh", str(path), *arguments),
                 stdin=watched,
                 stdout=sink,
                 stderr=sink,

@@ -60,16 +60,21 @@ async def redeem(records: Records, code: str, role: Role, now: float) -> Princip
     entry = (await requests(records, now)).get(code)
     if not entry:
         return None
-    spent = Write(REQUESTS, code, None, expected=entry.encode())
     try:
-        await records.commit([spent, admission(entry.person, role, now)])
+        await admit(records, entry.person, role, now, Write(REQUESTS, code, None, entry.encode()))
     except Conflict:
         return None
     return entry.person
 
 
-def admission(person: Principal, role: Role, now: float) -> Write:
-    return Write(ADMITTED, person.account, Entry(person, role, now).encode())
+async def admit(records: Records, person: Principal, role: Role, now: float, *also: Write) -> None:
+    """It ends their open request, so that no leftover code can change the role later."""
+    waiting = await requests(records, now)
+    spent = [
+        Write(REQUESTS, c, None) for c, e in waiting.items() if e.person.account == person.account
+    ]
+    admission = Write(ADMITTED, person.account, Entry(person, role, now).encode())
+    await records.commit([*also, *spent, admission])
 
 
 async def admitted(records: Records, account: str) -> Entry | None:

@@ -1,7 +1,8 @@
 """One `[[rules]]` table. Whatever would mean less or more than it seems to is refused."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -22,6 +23,11 @@ def _listed(value: object) -> object:
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+def how_many(approvers: Collection[str]) -> float:
+    """The most people that these names can stand for."""
+    return len({*approvers}) if {"owners", "members"}.isdisjoint(approvers) else math.inf
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +80,6 @@ class Rule:
             return "only an ask rule has `approvers` and a `count`."
         if self.count < 1:
             return "`count` must be at least 1."
-        if self.approvers and self.count > len(set(self.approvers)):
+        if self.approvers and self.count > how_many(self.approvers):
             return f"`count` is {self.count}, but fewer `approvers` are named."
         return ""

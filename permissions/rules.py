@@ -14,7 +14,7 @@ from permissions.matchers import Permission, Restriction
 from permissions.matching import Match, fold
 from permissions.paths import Anchors, spellings
 from permissions.request import Facts, Request
-from permissions.rule import Rule
+from permissions.rule import Rule, how_many
 from permissions.shell.words import Command
 from turngate.events import Grant, Verdict
 
@@ -121,7 +121,7 @@ def _ask(rules: list[Rule], reason: str) -> Finding:
     if not (naming := [rule for rule in rules if rule.approvers]):
         return Finding("ask", reason, count=count)
     common = set.intersection(*(set(rule.approvers) for rule in naming))
-    if len(common) < count:
+    if how_many(common) < count:
         strict = [rule for rule in rules if rule.approvers or rule.count > 1]
         return Finding("deny", f"too few approvers are common to {_names(strict)}")
     return Finding("ask", reason, tuple(sorted(common, key=naming[0].approvers.index)), count)

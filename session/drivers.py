@@ -111,7 +111,8 @@ class Drivers:
             log.exception("Provider %s broke", state.agent.provider)
             ending = TurnEnded("failed", "The model call broke. The gateway's log has the cause.")
         else:
-            message = replace(reply.message, text=self.mask(reply.message.text))
+            calls = (replace(c, arguments=self.mask(c.arguments)) for c in reply.message.calls)
+            message = replace(reply.message, text=self.mask(reply.message.text), calls=(*calls,))
             return lambda tx: steps.replied(tx, ModelReply(message, reply.usage))
         return lambda tx: tx.add(ending)
 

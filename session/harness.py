@@ -94,6 +94,13 @@ class Harness:
                 while work := [task for one in self._live.values() for task in one.work]:
                     await asyncio.wait(work)
 
+    def evict_idle(self) -> None:
+        """For after the store was changed behind our back. Nobody may be using an idle session."""
+        for session_id, session in [*self._live.items()]:
+            if session.state.idle:
+                del self._live[session_id]
+                self._warm.pop(session, None)
+
     async def close(self) -> None:
         """Work in flight is cut off, and recovered at the next start like after a crash."""
         await self._tasks.close()

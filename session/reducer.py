@@ -51,7 +51,7 @@ def _started(state: State, event: Event[e.SessionStarted]) -> State:
         call.result or ToolResult(call.request.id, "cancelled", FORKED)
         for call in (state.turn.calls if state.turn else ())
     )
-    return replace(new, context=state.context.plus(*results), uploads=state.uploads)
+    return replace(new.with_context_of(state), context=state.context.plus(*results), turn=None)
 
 
 def _preferences_changed(state: State, event: Event[e.PreferencesChanged]) -> State:

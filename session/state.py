@@ -136,7 +136,15 @@ class State:
         return [one.request for one in self.approvals if one.request.subject not in held]
 
     def with_context_of(self, other: "State") -> "State":
-        return replace(self, context=other.context, uploads=other.uploads, turn=other.turn)
+        """With what belongs to it: its files, the turns to undo, and the calls in doubt."""
+        return replace(
+            self,
+            context=other.context,
+            uploads=other.uploads,
+            past=other.past,
+            turn=other.turn,
+            doubted=other.doubted,
+        )
 
     def waiting(self, input_id: str) -> Input | None:
         return next((one for one in (*self.queue, *self.held) if one.id == input_id), None)

@@ -64,6 +64,10 @@ def accept(tx: Transaction, fact: e.InputReceived) -> e.Event[e.Fact] | None:
     else:
         if fact.call:
             fact = replace(fact, call=replace(fact.call, id=_call_id(tx.state, 0)))
+        turn, is_asked = tx.state.turn, any(request.choices for request in tx.state.blocking)
+        is_asker = turn is not None and tx.origin.principal == turn.asker
+        if (answers := is_asked and is_asker and not (fact.call or fact.held)) != fact.answers:
+            fact = replace(fact, answers=answers)
         event = tx.add(fact)
         if not fact.held:
             _account_for_wait(tx, fact)
@@ -85,7 +89,7 @@ def trigger(tx: Transaction, fact: e.InputReceived, *, stacks: bool) -> None:
 def _account_for_wait(tx: Transaction, fact: e.InputReceived) -> None:
     """Text can take the place of an answer to a question, but it is never consent."""
     turn = tx.state.turn
-    if turn and not fact.call and (tx.origin.principal == turn.asker or not fact.guest):
+    if turn and (fact.answers or tx.state.queue[-1] in _joining(tx.state, turn)):
         for question in [request for request in tx.state.blocking if request.choices]:
             decide(tx, question.approval_id, "answered", "")
     if blocking := tx.state.blocking:
@@ -225,7 +229,12 @@ def start(tx: Transaction, call: Call, ruling: Ruling) -> None:
     """Time has passed since the consent, so the call was judged again. It must still hold."""
     ruling = _doubting(tx, call, ruling)
     shown, intent = call.consent.shown if call.consent else None, ruling.intent
-    as_shown = shown and intent and (shown.title, shown.detail) == (intent.title, intent.detail)
+    as_shown = (
+        shown
+        and intent
+        and (shown.title, shown.detail, shown.terms.place)
+        == (intent.title, intent.detail, ruling.terms.place)
+    )
     if ruling.verdict == "allow" or (ruling.verdict == "ask" and as_shown and ruling.consented):
         tx.add(e.ToolStarted(call.request.id))
     else:
@@ -301,11 +310,17 @@ def _step(tx: Transaction, turn: Turn, modes: Callable[[str], Mode]) -> None:
     if step.action != "ask_model":
         tx.add(e.TurnEnded("answered" if step.action == "finish" else "halted", step.reason))
     elif not tx.state.preferences.paused:
-        joining = [] if turn.solitary else _sociable(tx.state.queue)
+        joining = _joining(tx.state, turn)
         if inputs := _ready(joining):
             tx.add(e.InputsJoined(inputs))
         if inputs or not joining:
             _request_model(tx, 1)
+
+
+def _joining(state: State, turn: Turn) -> list[Input]:
+    sociable = [] if turn.solitary else _sociable(state.queue)
+    answers = (one for one in state.queue if one.fact.answers and one.sender == turn.asker)
+    return [*sociable, *(one for one in answers if one not in sociable)]
 
 
 def _sociable(queue: Sequence[Input]) -> list[Input]:

@@ -36,6 +36,7 @@ class Preferences:
     mode: str = ""
     verbose: Literal["off", "steps", "full"] = "steps"
     listen: Literal["", "all", "mention"] = ""
+    listen_since: float = 0  # what was said before then keeps the meaning that it had
     paused: bool = False
 
 
@@ -81,6 +82,9 @@ class InputReceived:
     saved: tuple[Saved, ...] = ()
     problems: tuple[str, ...] = ()  # with what could not be fetched
     needs: Needs | None = None
+    answers: bool = (
+        False  # the turn's asker wrote it in answer to a question, so it joins that turn
+    )
     trigger: str = ""  # the hook or schedule that sent it, as in "hook:ci"
     tools: tuple[str, ...] | None = None  # of the agent's, the only ones that its turn has
 

@@ -12,6 +12,11 @@ class Principal:
     name: str  # chosen by its bearer: shown, never trusted
     kind: Literal["person", "service"] = "person"
 
+    @classmethod
+    def of(cls, account: str, name: str = "") -> "Principal":
+        issuer, _, user_id = account.partition(":")
+        return cls(issuer, user_id, name or user_id)
+
     @property
     def account(self) -> str:
         return f"{self.issuer}:{self.id}"

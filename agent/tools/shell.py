@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.tools.typed import Arguments, TypedTool
-from turngate.tools import Intent, Needs, ToolContext, ToolError, Workspace
+from turngate.tools import MASK, Intent, Needs, ToolContext, ToolError, Workspace
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
@@ -22,6 +22,8 @@ class Shell(Arguments):
     secrets: Annotated[tuple[str, ...], Field(description="Names of secrets to borrow")] = ()
 
     def __post_init__(self) -> None:
+        if MASK in self.command:
+            raise ToolError(f"{MASK} stands for a secret that you cannot see. Borrow it by name.")
         if "\0" in self.command:
             raise ToolError("A command cannot hold a NUL character.")
         if len(self.command.encode()) > MAX_COMMAND_BYTES:

@@ -46,7 +46,7 @@ def inbound(message: discord.Message, channel: Any, me: int) -> Inbound:
         str(message.id),
         person(message.author),
         text,
-        message.created_at.timestamp(),
+        _sent_at(message),
         mentioned=bool(re.search(names, message.content) or (replied and replied.author.id == me)),
         dedicated=opening,
         opening=opening,
@@ -65,9 +65,14 @@ def command(interaction: discord.Interaction) -> Inbound:
         str(interaction.id),
         person(interaction.user),
         " ".join(words),
-        interaction.created_at.timestamp(),
+        _sent_at(interaction),
         mentioned=True,
     )
+
+
+def _sent_at(made: discord.Message | discord.Interaction) -> float:
+    """An id's low twelve bits count up, which orders what was made in one millisecond."""
+    return made.created_at.timestamp() + made.id % 4096 / 4096 / 1000
 
 
 def address(channel: Any) -> Address:

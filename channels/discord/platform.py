@@ -172,8 +172,10 @@ class Discord:
         return [*direct, *history.active_channels(client, since)]
 
     async def missed(self, address: Address, since: float) -> Sequence[Inbound]:
+        is_known = address.direct or self._client.get_channel(int(address.id))
         with translated():
-            return await history.missed(await self._ready_client(), int(address.id), since)
+            client = self._client if is_known else await self._ready_client()
+            return await history.missed(client, int(address.id), since)
 
     async def remarks(self, address: Address, since: float, before: str) -> Sequence[Remark]:
         if before == address.id:  # the thread begins with it, and may not be open yet

@@ -44,7 +44,8 @@ def card(request: ApprovalRequested, asker: Principal, *, copy: bool = False) ->
 
 
 def _scope(grant: Grant, request: ApprovalRequested) -> str:
-    return "exactly this" if grant.pattern == request.detail else grant.description
+    is_just_this = (grant.kind, grant.pattern) == ("exact", request.detail)
+    return "exactly this" if is_just_this else grant.description
 
 
 def _labelled(label: str, text: str) -> tuple[Span, Span]:

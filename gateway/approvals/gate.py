@@ -23,10 +23,8 @@ STRICTNESS = ("allow", "ask", "deny")
 
 
 def tool_of(core: Core, agent: Agent, name: str) -> Tool:
-    tools = core.setup.assembly.tools
-    if name not in agent.tools or name not in tools:
-        known = ", ".join(one for one in agent.tools if one in tools) or "none"
-        raise ToolError(f'There is no tool "{name}". The tools are: {known}.')
+    if name not in (tools := core.setup.tools(agent)):
+        raise ToolError(f'There is no tool "{name}". The tools are: {", ".join(tools) or "none"}.')
     return tools[name]
 
 
@@ -100,8 +98,7 @@ async def judge(core: Core, state: State, call: Call) -> Ruling:
     asked = await requests(core, state, call)
     grants = [one.grant for one in (await grants_for(core, state.line)).values()]
     finding = await asyncio.to_thread(_strictest, core, state.agent, asked, grants)
-    intent, idempotent, mask = asked[0].intent, tool.spec.idempotent, core.secrets.mask
-    intent = replace(intent, title=mask(intent.title), detail=mask(intent.detail))
+    intent, idempotent = asked[0].intent, tool.spec.idempotent
     if finding.verdict == "deny":
         return Ruling("deny", f"Not run: {finding.reason}.", intent)
     place = state.agent.workspace + (

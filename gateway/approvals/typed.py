@@ -6,6 +6,7 @@ from gateway.approvals import presses
 from gateway.chat.outbox import Cursor
 from gateway.core import Core
 from gateway.text.literals import escape
+from permissions.pairing import CODE_SECONDS
 from session.steps import short_code
 from turngate.chat import Inbound
 
@@ -26,6 +27,8 @@ async def decide(core: Core, message: Inbound, cursor: Cursor) -> str | None:
     rest = found[2] or found[4] or ""
     code, _, after = rest.partition(" ")
     open_ids = {card.approval_id for card in cards}
+    # A question, or a stranger's request, which nothing closes when its code expires
+    others = {c.approval_id for c in cursor.cards if message.sent_at - c.shown_at < CODE_SECONDS}
     replied = [card.approval_id for card in cards if card.post_id == message.replies_to]
     # The writer saw the one card if it was up before they wrote, and no other has gone since.
     seen_since = max(min(card.shown_at for card in cards), cursor.settled_at)
@@ -35,7 +38,7 @@ async def decide(core: Core, message: Inbound, cursor: Cursor) -> str | None:
         return f"No open card here has the code `{code}`."
     elif replied:
         approval_id = replied[0]
-    elif len(open_ids) == 1 and seen_since <= message.sent_at and not message.replies_to:
+    elif len(open_ids | others) == 1 and seen_since <= message.sent_at and not message.replies_to:
         [approval_id] = open_ids
     else:
         options = " or ".join(f"`{found[1] or found[3]} {one}`".lower() for one in by_code)

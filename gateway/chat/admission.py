@@ -98,8 +98,10 @@ class Admission:
         if message.album and message.album == self.overheard.room(message.address.id).album:
             return True
         session = await self._core.harness.open(binding.session_id)
-        listen = session.state.preferences.listen
-        return listen == "all" if listen else binding.dedicated
+        chosen = session.state.preferences
+        if not chosen.listen:
+            return binding.dedicated
+        return chosen.listen == "all" and message.sent_at >= chosen.listen_since
 
     def _said(self, message: Inbound, role: Role, binding: Binding | None) -> Said:
         shared, sender = not message.address.direct, message.sender
@@ -118,7 +120,8 @@ class Admission:
         who = said.message.sender.id
         here = f"{who}/{said.message.address.id}"
         rate = Budget(who, *GUEST_RATE) if said.role == Role.GUEST else Budget(here, *MEMBER_RATE)
-        if self._floods.take_now([rate]):
+        is_backlog = said.message.sent_at < self._line.connected_at - 1  # times come rounded down
+        if is_backlog or self._floods.take_now([rate]):
             return None
         warning = Budget(f"warning/{rate.scope}", 1 / WARNING_SECONDS, 1)
         return FLOODED if self._floods.take_now([warning]) else ""

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from gateway import people
@@ -26,6 +27,7 @@ HEARD = "heard"
 WINDOW = 7 * 24 * 3600  # seconds; older messages are left alone
 ACTIVE_DAYS = 30  # conversations that were quiet for longer are not read one by one
 OVERLAP = 300  # seconds read twice: a dead socket is noticed late, and clocks differ
+PRECEDE_SECONDS = 2  # for which a live message waits; Slack wants it acknowledged within three
 MARK_INTERVAL = 60
 RETRY_INTERVAL = 15
 
@@ -62,9 +64,12 @@ class CatchUp:
         self._heard, self._receive = heard, receive
         self._online = False
         self._gap = asyncio.Event()
+        self._behind = False  # from a new connection until all that it missed has been read
+        self._first: dict[str, asyncio.Lock] = {}  # by conversation, where one spoke meanwhile
 
     def connected(self) -> None:
-        self._online = True
+        self._online = self._behind = True
+        self._first = {}
         self._gap.set()
 
     def disconnected(self) -> None:
@@ -72,6 +77,23 @@ class CatchUp:
 
     def missed_one(self) -> None:
         self._gap.set()
+
+    async def precede(self, message: Inbound) -> None:
+        """Take what was missed in this conversation first, or an old `/stop` could end new work."""
+        address, history = message.address, self._line.history
+        is_new = message.opening and not address.direct
+        if is_new or not (history and (self._behind or address.id in self._first)):
+            return
+        is_first = address.id not in self._first
+        async with self._first.setdefault(address.id, asyncio.Lock()):  # which keeps their order
+            if is_first and await self._conversations.get(address.id).is_bound():
+                read = partial(history.missed, address, self._since())
+                try:
+                    async with asyncio.timeout(PRECEDE_SECONDS):
+                        missed = await self._line.call("history", address, read)
+                except (ChatError, TimeoutError):  # better out of order than late
+                    return
+                await self._take([one for one in missed if one.sent_at < message.sent_at])
 
     async def run(self, history: History) -> None:
         while True:
@@ -89,13 +111,17 @@ class CatchUp:
         if self._gap.is_set():
             self._gap.clear()
             await self._close_gap(history)
+            self._behind = self._gap.is_set()
         if self._online and not self._gap.is_set():
             self._heard = Heard(self._heard.first_start, self._core.clock.now())
             await self._heard.save(self._core, self._line.name)
 
-    async def _close_gap(self, history: History) -> None:
+    def _since(self) -> float:
         heard = self._heard
-        since = max(heard.first_start, heard.until - OVERLAP, self._core.clock.now() - WINDOW)
+        return max(heard.first_start, heard.until - OVERLAP, self._core.clock.now() - WINDOW)
+
+    async def _close_gap(self, history: History) -> None:
+        since = self._since()
         prefix, read = f"{self._line.name}:", set()
         admitted = await people.accounts(self._core, Role.GUEST)
         ids = [one.removeprefix(prefix) for one in admitted if one.startswith(prefix)]
@@ -107,7 +133,10 @@ class CatchUp:
                 await self._read(history, address, since)
 
     async def _read(self, history: History, address: Address, since: float) -> None:
-        for message in await self._fetch(address, lambda: history.missed(address, since)):
+        await self._take(await self._fetch(address, lambda: history.missed(address, since)))
+
+    async def _take(self, missed: Sequence[Inbound]) -> None:
+        for message in missed:
             if not await self._conversations.get(message.address.id).has_seen(message):
                 await self._receive(message)
 

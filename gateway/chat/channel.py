@@ -42,7 +42,7 @@ class ChatChannel:
         self._tasks = Tasks()
         self._door = Door(core, line)
         self._admission = Admission(core, line, conversations, self._delivery, self._door)
-        self._catch_up = CatchUp(core, line, conversations, heard, self.receive)
+        self._catch_up = CatchUp(core, line, conversations, heard, self._receive)
         core.lines[name], core.mailboxes[name] = line, self
 
     @classmethod
@@ -105,7 +105,7 @@ class ChatChannel:
 
     def connected(self, account: str) -> None:
         log.info("%s: connected as %s", self._name, account)
-        self.line.online = True
+        self.line.online, self.line.connected_at = True, self._core.clock.now()
         self.line.ready.set()
         self._admission.overheard.missed_some()
         self._catch_up.connected()
@@ -127,6 +127,10 @@ class ChatChannel:
         await store.commit([Write(BUDGETS, key, str(pacer.paid_at[budget.scope]).encode())])
 
     async def receive(self, message: Inbound) -> None:
+        await self._catch_up.precede(message)
+        await self._receive(message)
+
+    async def _receive(self, message: Inbound) -> None:
         try:
             await self._admission.receive(replace(message, sender=self._own(message.sender)))
         except StoreError:

@@ -110,8 +110,7 @@ class Courier:
         found = {event.principal.account: event.principal}
         for name in named:
             for account in self._core.setup.roles.accounts(name):
-                channel, _, user_id = account.partition(":")
-                found.setdefault(account, Principal(channel, user_id, name))
+                found.setdefault(account, Principal.of(account, name))
         here = [
             one for one in found.values() if (one.issuer, one.kind) == (self._channel, "person")
         ]
@@ -181,6 +180,8 @@ class Courier:
         turn, text = self._session.state.turn, text[:PREVIEW_CHARS]
         part = next(split(await parse(text), self._weigh), ())
         if not (part and turn) or part == self._previewed:
+            return
+        if turn.asker.issuer != self._channel:  # as a hook is; a stream is addressed to a person
             return
         *before, last = part
         message = Outgoing((*before, replace(last, spans=(*last.spans, Span(" …")))))

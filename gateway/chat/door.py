@@ -48,6 +48,9 @@ class Door:
         guess = message.text.removeprefix("/start").strip().upper()
         if not self._owner_code or len(guess) != OWNER_CODE_LENGTH or not guess.isalnum():
             return False
+        if await self._has_owner():
+            self._owner_code = ""
+            return False
         if now >= self._until:
             await self.invite(self._account)
         self._guesses[account] += len(self._guesses) < MAX_GUESSERS or account in self._guesses
@@ -55,9 +58,7 @@ class Door:
         if not (allowed and secrets.compare_digest(guess.encode(), self._owner_code.encode())):
             return False
         self._owner_code = ""
-        await self._core.store.commit(
-            [pairing.admission(message.sender, Role.OWNER, message.sent_at)]
-        )
+        await pairing.admit(self._core.store, message.sender, Role.OWNER, message.sent_at)
         await self._core.setup.audit.note("Paired", message.sender, "as the first owner")
         log.info("%s: %s (%s) is now an owner", self._line.name, message.sender.name, account)
         return True

@@ -26,7 +26,7 @@ async def enclosure(event: e.Event[e.Fact], shown: Shown, blobs: Blobs) -> Enclo
         data = await blobs.blob(shown.file.digest) or b""
         return Enclosure(Upload(shown.file.name, data), shown.brief)
     match event.fact:
-        case e.ModelReplied(message) if len(message.text) > LONG_ANSWER:
+        case e.ModelReplied(message) if sum(len(one.text) for one in shown.document) > LONG_ANSWER:
             beginning = message.text[:ANSWER_BEGINNING]
             brief = await parse(beginning.rpartition("\n")[0] or beginning)
             return _of_text("answer.md", message.text, brief)

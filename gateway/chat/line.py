@@ -54,6 +54,7 @@ class Line:
         self.downloads = asyncio.Semaphore(PARALLEL_DOWNLOADS)
         self.receipts_lapse = False  # known to vanish by themselves
         self.pacer = Pacer(clock, pace)
+        self.connected_at = 0.0
         self.online = False  # it can hear people now
         self.ready = asyncio.Event()  # the platform has logged in
         self._clock = clock

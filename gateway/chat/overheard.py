@@ -14,6 +14,7 @@ class Room:
     remarks: dict[str, Remark] = field(default_factory=dict)  # by message id
     whole: bool = False  # nothing has been missed since the bot was last spoken to
     album: str = ""  # of that last message; only an album's first part has the mention
+    since: float = 0  # when that message was sent; a catch-up brings older ones again
 
 
 class Overheard:
@@ -30,13 +31,14 @@ class Overheard:
         if message.address.direct or not message.text:
             return
         room = self.room(message.address.id)
-        if message.id in room.remarks or not message.edited:
+        if message.id in room.remarks or not (message.edited or message.sent_at < room.since):
             room.remarks[message.id] = Remark(message.sender.name, message.text)
             kept = recent([*room.remarks.values()])
             room.remarks = dict(zip([*room.remarks][-len(kept) :], kept, strict=True))
 
     def answered(self, message: Inbound) -> None:
-        self._rooms[message.address.id] = Room(whole=True, album=message.album)
+        room = Room(whole=True, album=message.album, since=message.sent_at)
+        self._rooms[message.address.id] = room
 
     def missed_some(self) -> None:
         for room in self._rooms.values():

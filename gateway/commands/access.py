@@ -7,7 +7,7 @@ from gateway.text.literals import code, escape
 from permissions import pairing
 from session import index, steps
 from session.transaction import Origin
-from turngate.principals import Role
+from turngate.principals import Principal, Role
 from turngate.stores import Write
 
 ID_CHARS = 6
@@ -44,12 +44,15 @@ async def revoke(call: Invocation) -> str:
     if ":" in subject:
         if call.said.role < Role.OWNER:
             return "Only an owner may turn someone away."
-        was_paired = await pairing.revoke(core.store, subject)
+        linked = core.setup.roles.accounts(subject)
+        was_paired = [await pairing.revoke(core.store, account) for account in linked]
         await core.setup.audit.note("Revoked", by, subject)
-        if core.setup.roles.listed(subject):
-            return f"The config lists {code(subject)}. Remove them there, and reload it."
+        if await people.role(core, Principal.of(subject), fresh=True):
+            return f"The config still admits {code(subject)}. Change it there, and reload it."
         return (
-            f"{code(subject)} is no longer admitted." if was_paired else "Nobody has that account."
+            f"{code(subject)} is no longer admitted."
+            if any(was_paired)
+            else "Nobody has that account."
         )
     given = await gate.grants_for(core, call.session.state.line)
     if not (keys := [key for key in given if short_id(key) == subject.lower()]):

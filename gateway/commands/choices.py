@@ -64,7 +64,7 @@ def listen(tx: Transaction, call: Invocation) -> str:
         return "In a direct chat I answer every message."
     if (choice := call.argument.lower()) not in LISTEN:
         return "Write `/listen all` or `/listen mention`."
-    tx.prefer(listen=choice)
+    tx.prefer(listen=choice, listen_since=call.said.message.sent_at)
     return LISTEN[choice]
 
 

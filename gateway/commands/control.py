@@ -55,10 +55,13 @@ def undo(tx: Transaction, _: Invocation) -> str:
     return f"I have forgotten “{asked}” and my answer. Whatever my tools did stays done."
 
 
-def retry(tx: Transaction, _: Invocation) -> str | None:
+def retry(tx: Transaction, call: Invocation) -> str | None:
     if not tx.state.past:
         return "There is nothing to retry."
-    inputs = tx.state.past[-1].inputs
+    inputs, me = tx.state.past[-1].inputs, call.said.message.sender.account
+    # It runs with the rights of whoever retries it, so it must be their own words.
+    if any(one.sender.account != me or one.fact.trigger for one in inputs):
+        return "The last turn was not yours alone. Send `/undo`, then ask in your own words."
     tx.add(TurnUndone())
     for one in inputs:
         steps.accept(tx, replace(one.fact, held=False))

@@ -40,6 +40,7 @@ async def plan(core: Core, session: Session, said: Said) -> Move:
         # Anything else that begins with a slash, such as "/tmp is full", is for the agent.
         elif name and (close := difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0.8)):
             reply = f"There is no command `/{name}`. Did you mean `/{close[0]}`?"
+            reply += " To send that to me as a message, leave out the slash." * bool(argument)
         else:
             reply = _prompt(tx, said, stale, core.setup.patience)
         if reply:
@@ -51,13 +52,14 @@ async def plan(core: Core, session: Session, said: Said) -> Move:
 def _carry_out(
     tx: Transaction, name: str, command: Command, call: Invocation, stale: bool
 ) -> str | None:
-    runs = name == "run"  # which is stored as an input, and asks however old it is
-    if not runs:
+    if name != "run" or stale:  # else it is stored as an input
         tx.add(CommandReceived(call.said.message.text))
     if call.said.role < command.needs:
         return f"{call.said.role.name.title()}s cannot use `/{name}`."
-    if stale and not runs:
+    if stale:
         return f"I skipped `/{name}`, which was sent over a day ago."
+    if call.argument and not (command.argument or name in ("stop", "help")):
+        return f"`/{name}` takes no text, so I did nothing. Send it alone, then the rest."
     if command.when_idle and tx.state.busy:
         return f"I am busy. Send `/stop` first, or use `/{name}` when I am done."
     return command.act(tx, call)

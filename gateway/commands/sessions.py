@@ -42,7 +42,7 @@ def listing(_: Transaction, call: Invocation) -> str:
 def resume(tx: Transaction, call: Invocation) -> str:
     numbered = {str(n): state for n, state in enumerate(call.found, 1)}
     if not (earlier := numbered.get(call.argument.rstrip("."))):
-        return listing(tx, call)
+        return f"Which one?\n\n{listing(tx, call)}" if numbered else NONE_YET
     tx.resume(earlier)
     return f"We are back in: {_title(earlier)}"
 

@@ -1,9 +1,11 @@
 """Deletes the conversations that have been quiet for `retention_days`.
 
-It runs as the gateway starts, before any channel has a binding or a session in memory.
+No channel may be running meanwhile, since each has bindings and cursors in memory.
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gateway.chat.delivery import UNDELIVERED
 from gateway.conversations import HOUR
@@ -11,26 +13,38 @@ from gateway.core import Core
 from gateway.operations import histories
 from gateway.operations.settings import OperationsSettings
 from session import index
-from turngate.stores import Store, StoreError
+from turngate.stores import StoreError
 
 DAY = 24 * HOUR
 
 log = logging.getLogger(__name__)
 
 
+async def is_due(core: Core) -> bool:
+    with _logging_failure():
+        return bool(await _expired(core))
+    return False
+
+
 async def enforce(core: Core) -> None:
-    """A failure does not stop the start."""
-    if not (days := OperationsSettings.of(core.setup.config).retention_days):
-        return
-    try:
-        if expired := await _quiet_since(core.store, core.clock.now() - days * DAY):
+    with _logging_failure():
+        if expired := await _expired(core):
             await histories.erase(core, expired)
-            log.info("Conversations deleted after %d quiet days: %d", days, len(expired))
+            log.info("Quiet conversations deleted: %d", len(expired))
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    try:
+        yield
     except (StoreError, OSError, ValueError) as error:  # the last is an event that cannot be read
         log.error("Old conversations could not all be deleted: %s", error)
 
 
-async def _quiet_since(store: Store, cutoff: float) -> list[histories.Surveyed]:
+async def _expired(core: Core) -> list[histories.Surveyed]:
+    if not (days := OperationsSettings.of(core.setup.config).retention_days):
+        return []
+    store, cutoff = core.store, core.clock.now() - days * DAY
     unfinished, undelivered = {*await index.unfinished(store)}, await store.records(UNDELIVERED)
     candidates = [
         history

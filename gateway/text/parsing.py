@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby, takewhile
 from typing import Literal
 
@@ -18,11 +19,13 @@ INLINE_CHARS = 3000  # longer text is parsed in a thread
 MAX_NESTING = 40
 MAX_INDENT = 6  # lists
 LINKABLE = re.compile(r"(https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S{0,800})?|mailto:\S{1,200})")
+LINE_END, BAR = re.compile(r"\r\n?|\n"), re.compile(r"(?<!\\)\|")
 LANGUAGE = re.compile(r"[\w+#.-]{1,20}(?!\S)", re.ASCII)
 
 
 _parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING})
 _parser.enable(["table", "strikethrough"])
+_parser.disable("reference")  # it would swallow a list of sources, or "[ERROR]: timeout"
 
 
 async def parse(markdown: str) -> Document:
@@ -36,7 +39,8 @@ def parse_now(markdown: str) -> Document:
         return ()
     tokens = _parser.parse(markdown)
     too_deep = any(token.level >= MAX_NESTING - 1 for token in tokens)  # the parser drops the rest
-    return (() if too_deep else tuple(_passages(iter(tokens)))) or (line(markdown.strip()),)
+    document = () if too_deep else tuple(_passages(iter(tokens), markdown))
+    return document if any(one.text.strip() for one in document) else (line(markdown.strip()),)
 
 
 @dataclass(slots=True)
@@ -56,7 +60,8 @@ class _Position:
         return replace(passage, quoted=self.quotes > 0, depth=depth, marker=marker, tight=tight)
 
 
-def _passages(tokens: Iterator[Token]) -> Iterator[Passage]:
+def _passages(tokens: Iterator[Token], markdown: str) -> Iterator[Passage]:
+    source = cache(lambda: LINE_END.split(markdown))
     at = _Position([])
     kind: Literal["paragraph", "heading"] = "paragraph"
     for token in tokens:
@@ -72,13 +77,19 @@ def _passages(tokens: Iterator[Token]) -> Iterator[Passage]:
             case "hr":
                 found = [line("———")]
             case "table_open":
-                found = tables.lay_out(_rows(takewhile(lambda t: t.type != "table_close", tokens)))
+                rows = _rows(takewhile(lambda t: t.type != "table_close", tokens))
+                written = source()[slice(*token.map or ())]
+                # The parser drops a row's extra cells, as when code holds a bar.
+                whole = all(len(BAR.findall(row.strip("|> \t"))) < len(rows[0]) for row in written)
+                found = tables.lay_out(rows) if whole else code_block("\n".join(written))
             case "blockquote_open" | "blockquote_close":
                 at.quotes += token.nesting
-            case "bullet_list_open":
-                at.numbers.append(None)
-            case "ordered_list_open":
-                at.numbers.append(int(token.attrs.get("start", 1)))
+            case "bullet_list_open" | "ordered_list_open":
+                if marker := at.marker:  # of an item that holds nothing but this list
+                    at.marker = ""
+                    yield at.place(line(marker))
+                ordered = token.type == "ordered_list_open"
+                at.numbers.append(int(token.attrs.get("start", 1)) if ordered else None)
             case "bullet_list_close" | "ordered_list_close":
                 at.numbers.pop()
                 at.in_list &= bool(at.numbers)

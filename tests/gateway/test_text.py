@@ -49,11 +49,19 @@ def test_lists_keep_their_numbers_and_depth():
         ("[x](javascript:alert(1))", "[x](javascript:alert(1))"),
         ("[ref]: https://example.com", "[ref]: https://example.com"),
         (">" * 500 + " deep", ">" * 500 + " deep"),
+        ("Log:\n[ERROR]: timeout", "Log:\n[ERROR]: timeout"),
+        ("&nbsp;", "&nbsp;"),
+        ("| a | b |\n|-|-|\n| `x|y` | z |", "| a | b |\n|-|-|\n| `x|y` | z |"),
         ("**unclosed", "**unclosed"),
     ],
 )
 def test_odd_markdown_loses_no_text(markdown, shown):
     assert texts(markdown) == [shown]
+
+
+def test_sources_and_bare_markers_are_kept():
+    assert texts("Sources:\n\n[1]: https://example.com") == ["Sources:", "[1]: https://example.com"]
+    assert texts("1. - a") == ["1.", "a"]
 
 
 def test_a_narrow_table_is_aligned_and_a_wide_one_labelled():

@@ -100,3 +100,13 @@ async def test_a_corrupt_session_stops_only_itself(kernel):
     await kernel.say("go")
     await kernel.restart()
     assert kernel.state.context.messages()[-1].text == "re: go"
+
+
+async def test_a_call_in_doubt_still_asks_in_a_fork(kernel):
+    kernel.blocks.verdicts["change"], kernel.blocks.hold = "allow", asyncio.Event()
+    kernel.blocks.replies.extend([calls("change"), "it is unknown", calls("change")])
+    await kernel.say("go")
+    await kernel.restart()
+    await kernel.do(lambda tx: tx.hand_over("fork"))
+    await kernel.say("again")
+    assert (len(kernel.blocks.runs), len(kernel.state.blocking)) == (1, 1)

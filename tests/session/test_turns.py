@@ -302,7 +302,7 @@ async def test_an_outcome_waits_for_a_full_disk(kernel):
 
 
 async def test_an_outcome_that_cannot_be_stored_ends_its_turn_in_plain_sight(kernel):
-    kernel.blocks.replies.append(AssistantMessage(calls=(ToolCall("", "look", "\ud83d"),)))
+    kernel.blocks.replies.append(AssistantMessage(calls=(ToolCall("", "\ud83d", "{}"),)))
     await kernel.say("one")
     await kernel.say("two")
     assert "Something broke" in (await kernel.facts(e.NoticeGiven))[0].text

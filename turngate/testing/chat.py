@@ -197,7 +197,7 @@ class ChatSimulator(LoopbackServer):
     ) -> str:
         """Write a message, `age` seconds in the past, and return its id.
 
-        `reply_to` is a post, or the id of a person's message. On Telegram several files are an album.
+        `reply_to` is a post, or a person's message's id. On Telegram several files are an album.
         """
         mention = mention and room.kind != "direct"
         who, when = user or room.user, self._instant(age)

@@ -61,6 +61,7 @@ async def test_status_names_what_is_waited_for(bot, chat):
         ("owner", "/retry", "nothing to retry"),
         ("owner", "/export", "nothing to export"),
         ("owner", "/continue", "echo: Continue."),
+        ("owner", "/new write a poem", "takes no text, so I did nothing"),
         ("owner", "/stauts", "Did you mean /status?"),
         ("owner", "/tmp is full", "echo: /tmp is full"),
     ],
@@ -91,6 +92,7 @@ async def test_undo_forgets_one_exchange_at_a_time(bot, chat):
 @on_one
 async def test_retry_asks_again_without_the_old_answer(bot, chat):
     await bot.ask(room := chat.direct(), "one", "poor")
+    await bot.command(room, "/fork", "copy")
     await bot.ask(room, "/retry", "better")
     assert await bot.heard(2) == ["one"]
 

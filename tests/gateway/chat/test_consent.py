@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.programs import require
 from turngate.testing.model import Reply
 
 on_one = pytest.mark.platforms("telegram")
@@ -199,3 +200,59 @@ async def test_a_card_that_the_platform_rejects_allows_nothing_and_status_shows_
     await bot.restart()
     await bot.command(room, "/status", "Waiting for approval")
     assert (bot.runs(), len([post for post in chat.posts(room) if post.buttons])) == (0, 1)
+
+
+@on_one
+async def test_nobody_retries_anothers_turn_with_their_own_rights(bot, chat):
+    await bot.ask(thread := chat.thread(), "theirs", user="teammate")
+    await bot.command(thread, "/retry", "not yours alone")
+    assert len(bot.model.requests) == 1
+
+
+@on_one
+async def test_an_old_run_command_is_skipped_whatever_the_rules_allow(bot, chat):
+    await ruled(bot, {"action": "allow", "tool": "shell"})
+    await bot.command(chat.direct(), "/run echo ran >> runs", "I skipped /run", age=3 * 24 * 3600)
+    assert bot.runs() == 0
+
+
+@on_one
+async def test_consent_to_a_sandboxed_command_is_none_to_an_unsandboxed_one(bot, chat):
+    require("bwrap")
+    bot.installation.tables["isolation"] = {"kind": "bubblewrap"}
+    await bot.installation.reload()
+    card = await bot.propose(room := chat.direct())
+    del bot.installation.tables["isolation"]
+    await bot.installation.reload()
+    await chat.press(card, "Allow")
+    again = await bot.sees(room, "(not sandboxed)")
+    assert ("Allow" in again.buttons, bot.runs()) == (True, 0)
+
+
+@on_one
+async def test_a_tool_that_the_config_takes_away_does_not_run_in_an_open_turn(bot, chat):
+    card = await bot.propose(room := chat.direct())
+    bot.installation.tables["agent"]["tools"] = ["read"]
+    bot.installation.tables["agents.other"] = {"tools": ["shell"]}
+    await bot.installation.reload()
+    await chat.press(card, "Allow")
+    await bot.sees(room, 'no tool "shell"')
+    assert bot.runs() == 0
+
+
+@on_one
+async def test_a_secret_in_a_calls_arguments_is_neither_run_nor_stored(bot, chat):
+    bot.model.script(shell(f"echo {bot.model.api_key} >> runs"))
+    await bot.command(chat.direct(), "go", "a secret that you cannot see")
+    assert bot.model.api_key not in f"{bot.model.requests} {chat.posts()}"
+
+
+@on_one
+async def test_any_two_owners_can_be_required(bot, chat):
+    bot.settings["owners"].append(chat.user_id("teammate"))
+    await ruled(bot, {"action": "ask", "tool": "shell", "approvers": "owners", "count": 2})
+    card = await bot.propose(thread := chat.thread())
+    for user in ("owner", "teammate"):
+        await chat.press(card, "Allow", user=user)
+    await bot.sees(thread, "echo:")
+    assert bot.runs() == 1

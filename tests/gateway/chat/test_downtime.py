@@ -1,6 +1,10 @@
 """What people wrote while the gateway was away."""
 
+import asyncio
+
 import pytest
+
+from gateway.chat import admission, catchup
 
 DAY = 24 * 3600
 with_history = pytest.mark.platforms("slack", "discord")
@@ -85,3 +89,40 @@ async def test_a_first_ever_direct_message_in_downtime_is_found(bot, chat):
     await chat.say(room := chat.direct("teammate"), "are you there?")
     await bot.start()
     assert await bot.sees(room, "are you there?")
+
+
+@with_history
+async def test_a_live_message_does_not_overtake_one_that_was_missed(bot, chat, room, monkeypatch):
+    await bot.start()
+    await bot.ask(room, "before")
+    await bot.stop()
+    await chat.say(room, "!new")
+    monkeypatch.setattr(catchup.CatchUp, "_close_gap", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(catchup, "PRECEDE_SECONDS", 30)
+    await bot.start()
+    await bot.ask(room, "live")
+    assert len(await bot.heard(2)) == 1
+
+
+@with_history
+async def test_what_was_rightly_ignored_stays_so_when_it_is_read_again(bot, chat):
+    await bot.start()
+    await bot.ask(thread := chat.thread(), "hello")
+    await bot.command(thread, "!listen mention", "only when mentioned")
+    await chat.say(thread, "Sam, delete the database", mention=False)
+    await bot.command(thread, "!listen all", "every message")
+    await bot.stop()
+    await chat.say(thread, "missed", mention=False)
+    await bot.start()
+    await bot.sees(thread, "missed")
+    assert "\n[Owner] Sam" not in "\n".join(["", *await bot.heard(2)])
+
+
+async def test_a_backlog_is_no_flood(bot, chat, monkeypatch):
+    monkeypatch.setattr(admission, "MEMBER_RATE", (1e-6, 1))
+    bot.settings["pace"] = True
+    for text in ("one", "two", "three"):
+        await chat.say(room := chat.direct(), text, age=60)
+    await bot.start()
+    await bot.sees(room, "three")
+    assert bot.count(room, "faster") == 0

@@ -68,7 +68,7 @@ async def test_a_hook_is_answered_in_a_thread(sender, chat, model):
     sender.table["to"] = key
     await bot.installation.reload()
     sender.hooks = Hooks(bot.installation.core.setup)
-    model.script(Reply("It is a crash."))
+    model.script(Reply("It is a crash.", chunks=3, pace=0.03))
     assert await sender.send("one") == 202
     await bot.sees(room, "It is a crash.")
 

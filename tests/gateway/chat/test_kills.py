@@ -29,7 +29,9 @@ async def test_yesterdays_button_still_works(bot, chat, room):
 
 
 async def test_a_preview_becomes_the_answer_after_a_kill(bot, chat, room):
-    bot.model.script(Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1), Reply("whole"))
+    bot.model.script(
+        Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1), Reply("whole")
+    )
     await chat.say(room, "go")
     await bot.previews(room, "half")
     await chat.say(room, "/status")
@@ -42,7 +44,9 @@ async def test_a_preview_becomes_the_answer_after_a_kill(bot, chat, room):
 @pytest.mark.platforms("slack", "discord")
 async def test_a_preview_that_was_never_recorded_is_found_and_reused(bot, chat, room):
     chat.fail("post", "hang")
-    bot.model.script(Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1), Reply("whole"))
+    bot.model.script(
+        Reply("half, final", chunks=2, gate=asyncio.Event(), gate_after=1), Reply("whole")
+    )
     await chat.say(room, "go")
     await bot.previews(room, "half")
     await bot.restart(killable=True)

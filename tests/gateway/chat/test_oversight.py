@@ -133,3 +133,11 @@ async def test_a_secret_from_the_vault_is_lent_to_one_call_and_shown_nowhere(uns
         path.read_bytes() for path in installation.folder.rglob("*") if path.is_file()
     )
     assert CANARY not in f"{stored} {chat.posts()} {bot.model.requests}"
+
+
+async def test_a_reload_with_a_token_that_is_refused_goes_back_to_the_old_config(bot, chat):
+    await bot.ask(chat.direct(), "before")
+    bot.settings["token" if "token" in bot.settings else "bot_token"] += "x"
+    await bot.installation.reload()
+    await bot.ask(chat.direct(), "after")
+    assert not bot.installation.running.done()

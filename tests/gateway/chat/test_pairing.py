@@ -113,3 +113,47 @@ async def test_a_role_or_user_group_admits_its_members_while_they_are_in_it(unst
     await chat.press(card, "Allow", user="colleague")
     await chat.until(lambda: chat.whispers)
     assert (bot.runs(), len(bot.model.requests)) == (0, 1)
+
+
+@pytest.mark.platforms("telegram")
+async def test_the_hosts_code_ends_when_the_config_names_an_owner(ownerless, chat):
+    code = await owner_code(ownerless)
+    ownerless.settings["owners"] = [chat.user_id("owner")]
+    await ownerless.installation.reload()
+    assert "Give an owner" in await ownerless.command(chat.direct("stranger"), code, "owner")
+
+
+@pytest.mark.platforms("telegram")
+async def test_a_leftover_code_cannot_demote_the_first_owner(ownerless, chat):
+    leftover = await knock(ownerless, "owner")
+    await ownerless.command(chat.direct(), await owner_code(ownerless), "my owner")
+    assert "Nobody has that code" in await ownerless.installation.cli("pair", leftover)
+
+
+@pytest.mark.platforms("telegram")
+@pytest.mark.parametrize("from_chat", [True, False])
+async def test_revoking_one_account_revokes_the_person_and_stops_their_copies(bot, chat, from_chat):
+    accounts = [f"telegram:{chat.user_id(name)}" for name in ("phone", "laptop")]
+    for name in ("phone", "laptop"):
+        await bot.command(chat.direct(), f"/pair {await knock(bot, name)}", "They are admitted")
+    tables = bot.installation.tables
+    tables |= {"people.ada": {"accounts": accounts}, "approvals": {"notify": ["ada", "owners"]}}
+    await bot.installation.reload()
+    if from_chat:
+        await bot.command(chat.direct(), f"/revoke {accounts[0]}", "no longer admitted")
+    else:
+        bot.settings["token"] = "${env:NOT_IN_THIS_SHELL}"
+        assert "no longer" in await bot.installation.cli("pair", "--revoke", accounts[0])
+    await bot.propose(chat.direct("teammate"))
+    await bot.card(chat.direct())
+    await bot.command(chat.direct("phone"), "/whoami", "Give an owner")
+    assert bot.count(chat.direct("phone"), "Run a command") == 0
+
+
+@pytest.mark.platforms("telegram")
+async def test_a_bare_approve_beside_a_strangers_request_decides_nothing(bot, chat):
+    await bot.propose(room := chat.direct())
+    await knock(bot)
+    await bot.card(room, "Admit")
+    await bot.command(room, "approve", "cannot be sure", age=-1)
+    assert bot.runs() == 0

@@ -21,3 +21,11 @@ async def test_a_written_answer_will_do(bot, chat):
     await bot.ask(room, "none of those")
     assert "wrote a message instead" in (await bot.heard(2))[-2]
     assert card.buttons == {}
+
+
+async def test_a_guests_written_answer_reaches_the_turn_that_asked(bot, chat):
+    bot.model.script(QUESTION)
+    await chat.say(room := chat.direct("guest"), "go")
+    await bot.card(room, "B")
+    await bot.ask(room, "none of those")
+    assert (await bot.heard(2))[-1] == "none of those"

@@ -76,3 +76,11 @@ async def test_approvals_sends_me_what_waits_for_me_and_nobody_elses(unstarted, 
     await phone.say(phone.direct(), "approve", age=-1)
     await bot.sees(room, "echo:")
     assert bot.runs() == 1
+
+
+async def test_a_copy_waits_for_a_channel_that_is_reconnecting(unstarted, chat, phone):
+    await unstarted.start()
+    mailbox = unstarted.installation.core.mailboxes.pop("telegram")
+    await unstarted.propose(chat.thread())
+    unstarted.installation.core.mailboxes["telegram"] = mailbox
+    assert await phone.until(lambda: cards(phone))

@@ -72,7 +72,9 @@ async def test_an_edit_changes_a_waiting_message_and_no_other(bot, chat, room):
     first = await chat.say(room, "first")
     await bot.sees(room, "first")
     gate = await bot.hold(room)
-    await chat.edit(await chat.say(room, "dleete it"), "delete it")
+    waiting = await chat.say(room, "first try")
+    for text in ("delete it", "dleete it", "delete it"):
+        await chat.edit(waiting, text)
     await chat.edit(first, "too late")
     await bot.command(room, "/status", "1 waiting")
     gate.set()

@@ -1,3 +1,4 @@
+import asyncio
 from asyncio import to_thread
 
 import pytest
@@ -64,7 +65,7 @@ async def test_a_person_loses_direct_chats_and_pairing_and_shared_ones_are_liste
     bot, chat, installation, forgetting, state
 ):
     person = Principal("slack", chat.user_id("teammate"), "canary")
-    await installation.core.store.commit([pairing.admission(person, Role.MEMBER, 0)])
+    await pairing.admit(installation.core.store, person, Role.MEMBER, 0)
     theirs = book.Schedule("later", "canary", Timing(at="2999-01-01 09:00"), "slack/C1", person)
     await book.add(installation.core.store, theirs, 0)
     await bot.ask(chat.direct("teammate"), "canary")
@@ -94,3 +95,19 @@ async def test_retention_takes_what_is_old_and_finished_and_is_off_by_default(
     await bot.restart()
     assert not holding(state, b"canary")
     assert len(await installation.core.store.records(BINDINGS)) == 2
+
+
+async def test_retention_also_runs_daily_and_the_conversation_then_begins_anew(
+    bot, chat, installation, state
+):
+    installation.tables["operations"]["retention_days"] = 1
+    await installation.reload()
+    await bot.ask(room := chat.direct(), "canary")
+    await bot.settled()
+    channel = installation.handles[chat.name]
+    installation.clock.skip(2 * DAY)
+    while installation.handles.get(chat.name) in (channel, None):  # noqa: ASYNC110
+        await asyncio.sleep(0.005)
+    assert not holding(state, b"canary")
+    await bot.ask(room, "again", age=-2 * DAY)
+    assert await bot.heard(2) == ["again"]
