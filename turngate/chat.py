@@ -8,7 +8,6 @@ from turngate.markdown import Document, Passage
 from turngate.principals import Principal
 
 MAX_UPLOAD_BYTES = 10 * 2**20  # Discord's, the lowest
-MAX_DOWNLOAD_BYTES = 20 * 2**20  # Telegram's, the lowest
 
 Action = Literal[
     "post",
@@ -200,7 +199,7 @@ class History(Protocol):
 @runtime_checkable
 class Files(Protocol):
     async def download(self, attachment: Attachment) -> bytes:
-        """Past MAX_DOWNLOAD_BYTES, or given anything but the file, raises a `rejected` error."""
+        """Past the limit in `transfers`, or given anything but the file, raises `rejected`."""
 
     async def upload(self, address: Address, file: Upload, tag: str) -> str:
         """Like `post`. Where the new message's id is unknown, returns an empty one."""

@@ -1,14 +1,12 @@
 """Attachments. A reference is "channel message attachment URL", and only the URL expires."""
 
-from asyncio import IncompleteReadError
-
 import aiohttp
 import discord
 
 from channels.discord.errors import translated
-from turngate.chat import MAX_DOWNLOAD_BYTES, Attachment, ChatError
+from turngate import transfers
+from turngate.chat import Attachment, ChatError
 
-TRANSFER_SECONDS = 120  # for a whole file
 EXPIRED = (403, 404)
 
 
@@ -52,20 +50,9 @@ def _files(message: discord.Message) -> list[discord.Attachment]:
 
 async def _fetch(url: str, proxy: str | None) -> bytes:
     """The library's own download has no bound."""
-    deadline = aiohttp.ClientTimeout(TRANSFER_SECONDS)
+    deadline = aiohttp.ClientTimeout(transfers.TRANSFER_SECONDS)
     async with aiohttp.request("GET", url, proxy=proxy, timeout=deadline) as response:
-        if response.status != 200:
-            raise _not_the_file(response)
-        try:
-            await response.content.readexactly(MAX_DOWNLOAD_BYTES + 1)
-        except IncompleteReadError as end:
-            return end.partial
-    raise ChatError("the file is too big", "rejected")
-
-
-def _not_the_file(response: aiohttp.ClientResponse) -> ChatError:
-    reason = f"Discord answered {response.status} in place of the file"
-    if response.status < 500 and response.status != 429:
-        return (_Expired if response.status in EXPIRED else ChatError)(reason, "rejected")
-    wait = response.headers.get("Retry-After", "")
-    return ChatError(reason, "unavailable", int(wait) if wait.isdecimal() else None)
+        if response.status in EXPIRED:
+            raise _Expired("the file's link has expired", "rejected")
+        transfers.check_status(response.status, response.headers)
+        return await transfers.collect(response.content.iter_any())

@@ -9,9 +9,9 @@ from yarl import URL
 
 from channels.slack import ids
 from channels.slack.api import Api, Json, Refused, checked
-from turngate.chat import MAX_DOWNLOAD_BYTES, Address, Attachment, ChatError, Upload
+from turngate import transfers
+from turngate.chat import Address, Attachment, ChatError, Upload
 
-TRANSFER_SECONDS = 120
 FILE_HOST = "https://files.slack.com"
 API_HOST = "https://slack.com"
 NO_ACCESS = (
@@ -41,7 +41,6 @@ class Files:
         self._trusted = {FILE_HOST, _origin(api.url)} - {API_HOST}
 
     async def download(self, attachment: Attachment) -> bytes:
-        _check_size(attachment.size)
         url = await self._locate(attachment.reference)
         if _origin(url) not in self._trusted:
             raise ChatError("the file is kept outside Slack", "rejected")
@@ -49,12 +48,8 @@ class Files:
         async with self._transfer("GET", url, headers=headers) as response:
             if _asks_to_sign_in(response, attachment):
                 raise ChatError(NO_ACCESS, "rejected")
-            _check_status(response)
-            data = bytearray()
-            async for chunk in response.content.iter_any():
-                data += chunk
-                _check_size(len(data))
-        return bytes(data)
+            transfers.check_status(response.status, response.headers)
+            return await transfers.collect(response.content.iter_any())
 
     async def upload(self, address: Address, file: Upload, tag: str) -> str:
         """Slack shares the file a moment later, in a message whose id it does not tell."""
@@ -66,7 +61,7 @@ class Files:
                 web.files_getUploadURLExternal(filename=file.name, length=len(file.data))
             )
         async with self._transfer("POST", slot["upload_url"], data=file.data) as response:
-            _check_status(response)
+            transfers.check_status(response.status, response.headers)
         sharing = web.files_completeUploadExternal(
             files=[{"id": slot["file_id"], "title": file.name}],
             channel_id=ids.channel(address),
@@ -88,7 +83,7 @@ class Files:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         options |= {
             "proxy": self._api.web.proxy,
-            "timeout": aiohttp.ClientTimeout(TRANSFER_SECONDS),
+            "timeout": aiohttp.ClientTimeout(transfers.TRANSFER_SECONDS),
         }
         try:
             async with self._api.http.request(
@@ -129,17 +124,3 @@ def _asks_to_sign_in(response: aiohttp.ClientResponse, attachment: Attachment) -
         "Content-Disposition" in response.headers or response.content_length == attachment.size
     )
     return response.content_type == "text/html" and not is_file
-
-
-def _check_status(response: aiohttp.ClientResponse) -> None:
-    if response.status == 429:
-        raise ChatError("ratelimited", "unavailable", float(response.headers.get("Retry-After", 1)))
-    if response.status != 200:
-        raise ChatError(
-            f"HTTP {response.status}", "unavailable" if response.status >= 500 else "rejected"
-        )
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_DOWNLOAD_BYTES:
-        raise ChatError(f"the file is over {MAX_DOWNLOAD_BYTES // 2**20} MB", "rejected")

@@ -9,7 +9,6 @@ from typing import Any
 from channels.telegram import media, polling, render
 from channels.telegram.api import Api, BadToken, Json, Migrated, TopicGone
 from channels.telegram.receiver import Receiver
-from channels.telegram.transport import TRANSFER_SECONDS
 from channels.telegram.webhook import Webhook
 from turngate.blocks import SetupError, setting
 from turngate.chat import (
@@ -25,6 +24,7 @@ from turngate.chat import (
     Upload,
 )
 from turngate.tasks import Tasks
+from turngate.transfers import TRANSFER_SECONDS
 from turngate.webhooks import wants_webhook
 
 TYPING_SECONDS = 5  # from the reference for sendChatAction

@@ -1,16 +1,15 @@
 """HTTP for python-telegram-bot, on aiohttp. Every URL here holds the token, so no error may."""
 
-from asyncio import IncompleteReadError
 from typing import Any
 
 import aiohttp
 from pydantic_core import to_json
 from telegram.request import BaseRequest, RequestData
 
-from turngate.chat import MAX_DOWNLOAD_BYTES, ChatError
+from turngate import transfers
+from turngate.chat import ChatError
 
 READ_SECONDS = 20
-TRANSFER_SECONDS = 120  # for a whole file
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError)
 
 
@@ -48,17 +47,13 @@ class Transport(BaseRequest):
             return response.status, await response.read()
 
     async def download(self, url: str) -> bytes:
-        deadline = aiohttp.ClientTimeout(TRANSFER_SECONDS)
+        deadline = aiohttp.ClientTimeout(transfers.TRANSFER_SECONDS)
         try:
             async with self._http.get(url, timeout=deadline) as response:
-                if response.status != 200:
-                    raise _not_the_file(response)
-                await response.content.readexactly(MAX_DOWNLOAD_BYTES + 1)
-        except IncompleteReadError as end:
-            return end.partial
+                transfers.check_status(response.status, response.headers)
+                return await transfers.collect(response.content.iter_any())
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ChatError(describe(error), "unavailable") from None
-        raise ChatError("the file is too big", "rejected")
 
 
 def describe(error: BaseException) -> str:
@@ -71,14 +66,6 @@ def describe(error: BaseException) -> str:
         case TimeoutError():
             return "Telegram did not answer in time"
     return f"the connection to Telegram failed ({type(error).__name__})"
-
-
-def _not_the_file(response: aiohttp.ClientResponse) -> ChatError:
-    reason = f"Telegram answered {response.status} in place of the file"
-    if response.status < 500 and response.status != 429:
-        return ChatError(reason, "rejected")
-    wait = response.headers.get("Retry-After", "")
-    return ChatError(reason, "unavailable", int(wait) if wait.isdecimal() else None)
 
 
 def _body(request: RequestData) -> aiohttp.FormData | aiohttp.BytesPayload:

@@ -14,7 +14,8 @@ from gateway.core import Core
 from gateway.text.literals import shorten
 from gateway.text.speakers import clean, quotable
 from session.state import Input
-from turngate.chat import MAX_DOWNLOAD_BYTES, Address, Attachment, ChatError, Remark
+from turngate import transfers
+from turngate.chat import Address, Attachment, ChatError, Remark
 from turngate.events import InputPrepared, Saved
 from turngate.messages import File
 from turngate.stores import Blob
@@ -71,8 +72,7 @@ async def _save(
 ) -> tuple[Saved, Blob]:
     if not (files := line.files):
         raise ChatError("this channel takes no files", "rejected")
-    if attachment.size > MAX_DOWNLOAD_BYTES:
-        raise ChatError(f"the limit is {MAX_DOWNLOAD_BYTES >> 20} MiB", "rejected")
+    transfers.check_size(attachment.size)
     async with line.downloads:
         data = await line.call("download", address, lambda: files.download(attachment), tries=TRIES)
         return await asyncio.to_thread(_write, folder, attachment, Blob(data))

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from channels.discord import client, files
+from channels.discord import client
 from channels.discord.platform import Discord, Settings
 from tests.support.ports import (
     RecordingInbox,
@@ -12,6 +12,7 @@ from tests.support.ports import (
     most_calls,
     saying,
 )
+from turngate import transfers
 from turngate.chat import Address, CommandSpec, Remark
 
 MENU = [CommandSpec("stop", "Stop the turn"), CommandSpec("model", "x" * 200, "Name")]
@@ -77,7 +78,7 @@ async def test_an_error_page_is_not_taken_for_the_file(sim, port, inbox, fault, 
 
 async def test_a_download_stops_at_the_limit(sim, port, inbox, monkeypatch):
     (file,) = (await inbox.hears(sim.direct(), files={"a.pdf": b"12345"})).attachments
-    monkeypatch.setattr(files, "MAX_DOWNLOAD_BYTES", 4)
+    monkeypatch.setattr(transfers, "MAX_DOWNLOAD_BYTES", 4)
     assert (await failure(port.download(file))).kind == "rejected"
 
 

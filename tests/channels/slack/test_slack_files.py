@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from channels.slack import files
+from turngate import transfers
 from turngate.chat import ChatError, Upload
 from turngate.testing.loopback import LoopbackServer
 
@@ -52,7 +53,7 @@ async def test_the_sign_in_page_is_not_taken_for_the_file(bot, slack, attachment
 
 
 async def test_a_file_that_is_larger_than_it_said_is_cut_off(bot, attachment, monkeypatch):
-    monkeypatch.setattr(files, "MAX_DOWNLOAD_BYTES", 5)
+    monkeypatch.setattr(transfers, "MAX_DOWNLOAD_BYTES", 5)
     assert (await failure(bot.port.download(replace(attachment, size=0)))).kind == "rejected"
 
 

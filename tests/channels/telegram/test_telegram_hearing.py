@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from channels.telegram import polling, transport
+from channels.telegram import polling
 from channels.telegram.platform import Settings, Telegram
 from tests.support.ports import (
     RecordingInbox,
@@ -11,6 +11,7 @@ from tests.support.ports import (
     listening,
     saying,
 )
+from turngate import transfers
 from turngate.blocks import SetupError
 from turngate.chat import CommandSpec, Remark
 
@@ -100,7 +101,7 @@ async def test_a_failed_download_does_not_show_the_token(
     sim, port, inbox, monkeypatch, fault, kind
 ):
     if fault == "hang":
-        monkeypatch.setattr(transport, "TRANSFER_SECONDS", 0.05)
+        monkeypatch.setattr(transfers, "TRANSFER_SECONDS", 0.05)
     (file,) = (await inbox.hears(sim.direct(), files={"a.pdf": b"pdf"})).attachments
     sim.fail("download", fault, times=None)
     error = await failure(port.download(file))
@@ -110,9 +111,9 @@ async def test_a_failed_download_does_not_show_the_token(
 
 async def test_a_download_stops_at_the_limit(sim, port, inbox, monkeypatch):
     (file,) = (await inbox.hears(sim.direct(), files={"a.pdf": b"12345"})).attachments
-    monkeypatch.setattr(transport, "MAX_DOWNLOAD_BYTES", 5)
+    monkeypatch.setattr(transfers, "MAX_DOWNLOAD_BYTES", 5)
     assert await port.download(file) == b"12345"
-    monkeypatch.setattr(transport, "MAX_DOWNLOAD_BYTES", 4)
+    monkeypatch.setattr(transfers, "MAX_DOWNLOAD_BYTES", 4)
     assert (await failure(port.download(file))).kind == "rejected"
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from gateway.chat import fetcher
+from turngate import transfers
 from turngate.testing.model import Reply
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -53,7 +54,7 @@ async def test_a_failed_download_is_stated_and_the_text_still_handled(bot, chat,
 
 
 async def test_a_file_past_the_limit_is_refused_without_a_download(bot, chat, monkeypatch):
-    monkeypatch.setattr(fetcher, "MAX_DOWNLOAD_BYTES", 2**20)
+    monkeypatch.setattr(transfers, "MAX_DOWNLOAD_BYTES", 2**20)
     await bot.ask(chat.direct(), "here", "ok", files={"big.zip": bytes(2**20 + 1)})
     assert "the limit is 1 MiB" in bot.texts(chat.direct())[0]
 
