@@ -215,6 +215,20 @@ async def test_switching_transports_loses_nothing(bot, chat):
         await chat.until(lambda: chat.has_webhook == ("WEB" in bot.settings["transport"]))
 
 
+@slack
+async def test_switching_to_the_socket_and_back_loses_nothing(bot, chat):
+    await bot.ask(room := chat.direct(), "pushed")
+    chat.manifest["settings"]["socket_mode_enabled"] = True  # as the owner does by hand
+    bot.settings["app_token"] = chat.settings()["app_token"]
+    for transport in ("socket", "webhook"):
+        bot.settings["transport"] = transport
+        await asyncio.gather(bot.installation.reload(), chat.say(room, f"to {transport}!"))
+        await bot.sees(room, f"to {transport}!")
+    await chat.until(lambda: not chat.manifest["settings"]["socket_mode_enabled"])
+    await bot.ask(room, "pushed again")
+    assert len(bot.model.requests) == 4
+
+
 @telegram
 async def test_a_channel_that_a_reload_restarts_gets_the_same_url(bot, chat):
     url = registered_url(chat)
@@ -241,6 +255,8 @@ async def test_the_rotated_token_outlives_a_restart_and_is_never_logged(hooked, 
     await chat.until(lambda: chat.calls["apps.manifest.update"] == 2)
     assert chat.calls["tooling.tokens.rotate"] == 2
     assert chat.refresh_token not in caplog.text
+    stored = b"".join(one.read_bytes() for one in hooked.installation.folder.rglob("*.db*"))
+    assert b"slack-config-token" in stored and chat.refresh_token.encode() not in stored
     assert chat.config_token not in hooked.installation.core.secrets.mask(chat.config_token)
 
 
