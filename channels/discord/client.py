@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import threading
 from dataclasses import replace
 from typing import Any
 
 import discord
 import yarl
-from discord.gateway import DiscordWebSocket
+from discord.gateway import DiscordWebSocket, KeepAliveHandler
 
 from channels.discord import events, render
 from channels.discord.parts import clip
@@ -59,6 +60,13 @@ class Client(discord.Client):
                 await self._inbox.spend(LOGINS)
         except TimeoutError:  # the next client will wait for as long as it takes
             raise ChatError("there have been too many logins today", "unavailable") from None
+
+    async def close(self) -> None:
+        """The library leaves its heartbeat thread running if the socket was not fully open."""
+        for thread in threading.enumerate():
+            if isinstance(thread, KeepAliveHandler) and thread.ws._connection is self._connection:
+                thread.stop()
+        await super().close()
 
     async def on_connect(self) -> None:
         self._inbox.connected(str(self.user))
