@@ -48,6 +48,13 @@ class Config:
     def workspace(self, agent: AgentSettings) -> Path:
         return self.places.workspace(agent.workspace)
 
+    def workspaces(self) -> set[Path]:
+        """Raises SetupError if one would give an agent the gateway's own state."""
+        workspaces = {self.workspace(agent) for agent in self.agents.values()}
+        if any(workspace.is_relative_to(self.state) for workspace in workspaces):
+            raise self.reader.error("agent.workspace", f"it may not be inside {self.state}.")
+        return workspaces
+
 
 def load(
     path: Path | None,

@@ -219,9 +219,7 @@ def _describe(setup: Setup, launch: Launch) -> None:
 
 
 def _make_folders(config: Config) -> None:
-    workspaces = {config.workspace(agent) for agent in config.agents.values()}
-    if any(workspace.is_relative_to(config.state) for workspace in workspaces):
-        raise config.reader.error("agent.workspace", f"it may not be inside {config.state}.")
+    workspaces = config.workspaces()
     try:
         config.home.mkdir(0o700, parents=True, exist_ok=True)
         config.state.mkdir(0o700, exist_ok=True)

@@ -12,10 +12,9 @@ from contextlib import suppress
 from functools import partial
 
 from config import files
-from config.secrets import Secrets
 from gateway import logs
 from gateway.app import Gateway, started
-from gateway.assembly import KEY_VARIABLES
+from gateway.assembly import ambient_secrets
 from gateway.setup import Launch
 from permissions.rules import Rule
 from turngate.blocks import SetupError
@@ -25,9 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(options: Namespace) -> None:
-    secrets = Secrets()
-    for variable in KEY_VARIABLES.values():  # the one that is not in use is a secret all the same
-        secrets.add(os.environ.get(variable, "").strip())
+    secrets = ambient_secrets()
     logs.configure(secrets)
     announce = partial(print, flush=True)
     launch = Launch(announce, options.channel, options.owner, draws=sys.stdout.isatty())

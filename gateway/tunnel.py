@@ -42,7 +42,7 @@ class Tunnel:
         self._reader, self._clock = config.reader, clock
         table = config.tunnel
         settings = self._reader.read(TunnelSettings, "tunnel", table, others=table)
-        name = settings.provider.lower()
+        self.name = name = settings.provider.lower()
         self._provider: TunnelProvider = make(
             "tunnel_provider", name, "tunnel.provider", "tunnel", table, ("provider", "port")
         )

@@ -11,7 +11,7 @@ from typing import Any
 from config import files
 from config.files import Config
 from config.secrets import Secrets
-from gateway.assembly import KEY_VARIABLES, Assembly
+from gateway.assembly import Assembly, ambient_secrets
 from gateway.setup import Launch, Setup, assemble
 from permissions.rules import Rule
 from turngate.blocks import Block, NoSettings, SetupError
@@ -21,9 +21,7 @@ from turngate.stores import Store, StoreError
 @contextmanager
 def masking() -> Iterator[Secrets]:
     """Secrets to collect in, none of which a SetupError carries out."""
-    secrets = Secrets()
-    for variable in KEY_VARIABLES.values():
-        secrets.add(os.environ.get(variable, "").strip())
+    secrets = ambient_secrets()
     try:
         yield secrets
     except SetupError as error:
@@ -69,10 +67,7 @@ def onboarding(block: Block[Any, Any]) -> object:
 
 def _check_folders(config: Config) -> None:
     """Foresees what a start finds out by making them."""
-    workspaces = {config.workspace(agent) for agent in config.agents.values()}
-    if any(workspace.is_relative_to(config.state) for workspace in workspaces):
-        raise config.reader.error("agent.workspace", f"it may not be inside {config.state}.")
-    for folder in (config.state, *workspaces):
+    for folder in (config.state, *config.workspaces()):
         nearest = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
         if not nearest.is_dir() or not (nearest == folder or os.access(nearest, os.W_OK)):
             raise SetupError(

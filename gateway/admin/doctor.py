@@ -45,7 +45,7 @@ def _checks(setup: Setup, store: Store) -> Iterator[Check]:
     yield "files", doctor_host.files(config)
     yield "store", doctor_host.store(config, serving)
     yield "isolator", doctor_host.isolator(setup)
-    if config.tunnel:
+    if config.tunnel or doctor_host.pushed_to(setup):
         yield "tunnel", doctor_host.tunnel(setup)
     for provider, model in dict.fromkeys((a.provider, a.model) for a in setup.agents.values()):
         settings = setup.assembly.settings[f"providers.{provider}"]

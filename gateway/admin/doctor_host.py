@@ -13,6 +13,7 @@ import aiosqlite
 from config import private
 from config.files import Config
 from gateway.admin.config_trial import databases
+from gateway.registry import FLOORS
 from gateway.setup import Setup
 from gateway.tunnel import Tunnel
 from permissions import pairing
@@ -94,8 +95,17 @@ async def isolator(setup: Setup) -> AsyncIterator[Finding]:
             yield Finding("ok", f"{name}: {setup.isolation.describe(tool)}.")
 
 
+def pushed_to(setup: Setup) -> list[str]:
+    return [name for name, one in setup.channels.items() if getattr(one, "uses_webhook", False)]
+
+
 async def tunnel(setup: Setup) -> AsyncIterator[Finding]:
-    problems = await Tunnel(setup.config, setup.assembly.make, Clock()).diagnose()
+    made = Tunnel(setup.config, setup.assembly.make, Clock())
+    if made.name == FLOORS["tunnel_provider"] and (names := pushed_to(setup)):
+        deaf = f"There is no public URL for the webhooks of {' and '.join(names)}."
+        yield Finding("failure", deaf, "Set `provider` under [tunnel], or remove `transport`.")
+        return
+    problems = await made.diagnose()
     for problem in problems:
         yield Finding("failure", problem)
     if not problems:

@@ -45,7 +45,7 @@ class Installation:
             "TURNGATE_HOME": str(folder / "home"),
             "PATH": os.environ["PATH"],
         }
-        self.announced = []
+        self.announced, self._news = [], asyncio.Event()
         self.clock = SkippingClock()
         self._stack = AsyncExitStack()
 
@@ -76,13 +76,28 @@ class Installation:
 
     async def start(self, *, connect=True, **launch):
         config = self._load(Secrets())
-        launch = Launch(self.announced.append, clock=self.clock, **launch)
+        self._since_start = len(self.announced)
+        launch = Launch(self._announce, clock=self.clock, **launch)
         gateway = await self._stack.enter_async_context(started(config, launch))
         self.core = gateway.core
         self.gateway, self.handles = gateway, gateway.handles
         if connect:
             self.running = asyncio.create_task(gateway.run())
             self._stack.push_async_callback(self._end_running)
+
+    def _announce(self, line):
+        self.announced.append(line)
+        self._news.set()
+
+    async def announcement(self, start):
+        """The rest of the first line with this start that the running gateway prints."""
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                for line in self.announced[self._since_start :]:
+                    if line.startswith(start):
+                        return line.removeprefix(start)
+                self._news.clear()
+                await self._news.wait()
 
     async def _end_running(self):
         if not self.running.done():

@@ -102,6 +102,17 @@ async def test_a_missing_sandbox_fails(doctor, installation):
     assert not ok and "apt install bubblewrap" in text
 
 
+async def test_a_webhook_with_no_public_url_fails(doctor, installation, telegram, slack):
+    slack_table = slack.settings() | slack.webhook_settings()
+    del slack_table["app_token"]
+    telegram_table = telegram.settings() | telegram.webhook_settings()
+    ok, text = await doctor(slack=slack_table, telegram=telegram_table)
+    assert not ok and "no public URL for the webhooks of slack and telegram" in text
+    installation.tables["tunnel"] = {"provider": "manual", "url": "https://a.example", "port": 8080}
+    ok, text = await doctor()
+    assert ok, text
+
+
 async def test_a_tunnel_that_lacks_its_program_fails(doctor, installation, monkeypatch):
     monkeypatch.setenv("PATH", str(installation.folder))
     installation.tables["tunnel"] = {"provider": "cloudflared"}
