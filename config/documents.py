@@ -25,5 +25,5 @@ def parse(path: Path, content: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise SetupError(
             f"{path}: not valid TOML: {error}. Each line is key = value, with text in straight"
-            ' "quotes".'
+            ' "quotes". A name with an accent or a space needs them too, as in [agents."café"].'
         ) from None

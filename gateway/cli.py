@@ -16,10 +16,8 @@ def main() -> int:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
-    parser = _parser()
-    if any(
-        "\udc80" <= char <= "\udcff" for char in "".join(arguments)
-    ):  # how Python keeps such bytes
+    parser = make_parser()
+    if any("\udc80" <= char <= "\udcff" for char in "".join(arguments)):  # undecodable bytes
         parser.error("an argument is not valid text in this terminal's encoding")
     options = parser.parse_args(arguments)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -33,7 +31,7 @@ def main() -> int:
     return 0
 
 
-def _parser() -> ArgumentParser:
+def make_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="turngate", description=ABOUT)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for add_commands in (
@@ -117,7 +115,8 @@ def _add_secrets_and_audit(commands: Any) -> None:
     add("--revoke", action="store_true", help="stop trusting it")
 
     actions, run = _group(commands, "audit", "the audit trail"), "gateway.admin.audit:run"
-    _command(actions, "verify", "check that the trail is whole", run)
+    add = _command(actions, "verify", "check that the trail is whole", run).add_argument
+    add("--json", action="store_true", help="print the count and the last hash as an object")
     add = _command(actions, "show", "print the latest entries", run).add_argument
     add("--last", type=int, default=50, metavar="N")
     add("--json", action="store_true", help="one object to a line")

@@ -1,7 +1,10 @@
 """When a Timing fires. A mistake in one is a ValueError that says how to mend it."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from itertools import islice, pairwise
 
 from turngate.tools import Timing
@@ -59,7 +62,7 @@ def _matches(cron: str, start: datetime) -> Iterator[datetime]:
 def _moment(timing: Timing) -> datetime:
     zone = _zone(timing)
     try:
-        moment = datetime.fromisoformat(timing.at)
+        moment = datetime.fromisoformat(re.sub(r" (\d:)", r" 0\1", timing.at))  # 9:00 too
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC).astimezone(zone)
     except (ValueError, OverflowError):
         raise ValueError('`at` must be a date and time, as in "2030-01-31 09:00".') from None
@@ -70,10 +73,15 @@ def _zone(timing: Timing) -> tzinfo:
         return UTC
     from zoneinfo import ZoneInfo
 
-    try:
+    with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(timing.timezone)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(
-            f'there is no time zone "{timing.timezone}". Write one as in "Europe/Paris", with its'
-            " capitals."
-        ) from None
+    if name := _zone_names().get("_".join(timing.timezone.lower().split())):
+        return ZoneInfo(name)
+    raise ValueError(f'there is no time zone "{timing.timezone}". Write one as in "Europe/Paris".')
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    from zoneinfo import available_timezones
+
+    return {name.lower(): name for name in available_timezones()}

@@ -67,6 +67,7 @@ async def test_ids_and_files_work_however_they_were_typed_and_saved(start, allow
         ('[providers.openai]\nbase_url = "localhost:1"', "providers.openai"),
         ('[agent]\nworkspace = "home/state/w"', "agent.workspace: it may not be inside"),
         ("[agent]\nmodel = “x”", "not valid TOML: Invalid value (at line 2"),
+        ("[hooks.déploiement]", "A name with an accent"),
         ("[agent]".encode("utf-16"), "this is not UTF-8"),
         ("a = " + "[" * 5000, "not valid TOML"),
     ],

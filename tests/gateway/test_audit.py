@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import pkgutil
-from argparse import Namespace
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 
@@ -16,6 +15,7 @@ from gateway.audit import LAST_NOTE, Audit
 from permissions.audit import entries, queues, quota
 from permissions.audit.trail import Trail
 from session.stores.memory import MemoryStore
+from tests.support.cli import parsed
 from tests.support.clock import HastyClock
 from turngate import events as e
 from turngate.blocks import SetupError
@@ -123,9 +123,8 @@ class Rig:
         await self.commit(*map(e.ToolStarted, ids))
         return [entry["call"] for entry in await self.drain()]
 
-    def run(self, action, **options):
-        options = {"json": False, "last": 20, **options}
-        command.run(Namespace(config=self.path, action=action, **options))
+    def run(self, *words):
+        command.run(parsed("audit", *words, "--config", self.path))
 
 
 @pytest.fixture
@@ -354,8 +353,8 @@ async def test_the_commands_work_while_the_gateway_runs(rig, capsys):
     async with rig.running():
         await rig.commit(*map(e.ToolStarted, "abc"))
         await rig.drained()
-        rig.run("show", json=True, last=2)
-        rig.run("verify", json=True)
+        rig.run("show", "--json", "--last", 2)
+        rig.run("verify", "--json")
     second, third, verdict = map(json.loads, capsys.readouterr().out.splitlines())
     assert (second["call"], verdict) == ("b", {"entries": 3, "hash": third["hash"]})
     assert rig.trail.path.stat().st_mode & 0o777 == 0o600

@@ -11,6 +11,11 @@ def following(cron, after):
     return times.spell(times.following(timing, datetime.fromisoformat(after).timestamp()), timing)
 
 
+def test_a_time_and_a_zone_are_read_as_people_type_them():
+    timing = Timing(at="2030-07-01 9:00", timezone="america/new york")
+    assert times.spell(times.first(timing, 0), timing) == "Mon 2030-07-01 09:00 EDT"
+
+
 def test_a_time_that_the_clocks_skip_fires_straight_after():
     assert following("30 2 * * *", "2030-03-10 00:00-05:00") == "Sun 2030-03-10 03:00 EDT"
 

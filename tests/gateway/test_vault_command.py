@@ -1,10 +1,10 @@
 import io
-from argparse import Namespace
 
 import pytest
 
 from gateway.admin import vault
 from tests.config.machine import Machine
+from tests.support.cli import parsed
 from turngate.blocks import SetupError
 
 VALUE = "a-value-that-nobody-may-see"
@@ -19,7 +19,7 @@ def machine(tmp_path, monkeypatch):
 def run(machine, monkeypatch, capsys):
     def run(action, name=None, piped=b""):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
-        vault.run(Namespace(config=None, action=action, name=name))
+        vault.run(parsed("vault", action, *[name] * (name is not None)))
         printed = capsys.readouterr()
         assert VALUE not in printed.out + printed.err
         return printed

@@ -72,7 +72,9 @@ class Installation:
             stdout=PIPE,
             stderr=STDOUT,
         )
-        return (await process.communicate(text and text.encode()))[0].decode()
+        printed = (await process.communicate(text and text.encode()))[0].decode()
+        assert "Traceback" not in printed, printed
+        return printed
 
     async def start(self, *, connect=True, **launch):
         config = self._load(Secrets())

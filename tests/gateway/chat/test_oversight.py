@@ -110,7 +110,7 @@ async def test_the_audit_trail_has_who_asked_and_decided_but_no_conversation(uns
     }.items():
         assert any(kind in entry and chat.user_id(who) in entry for entry in entries), shown
     assert ("6 * 7" in shown, "do it" in shown) == (True, False)
-    assert "turngate:" not in await bot.installation.cli("audit", "verify")
+    assert "is intact" in await bot.installation.cli("audit", "verify")
 
 
 @on_one

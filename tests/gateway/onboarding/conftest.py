@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from gateway import cli
 from tests.gateway.onboarding.services import Discord, Slack, Telegram
+from tests.support.cli import parsed
 from turngate.blocks import SetupError
 
 
@@ -30,7 +30,7 @@ def turngate(installation, path, monkeypatch, capsys):
     monkeypatch.setattr("channels.telegram.onboarding.LISTEN_SECONDS", 0)
 
     async def run(*arguments):
-        options, error = cli._parser().parse_args([*arguments, "--config", str(path)]), ""
+        options, error = parsed(*arguments, "--config", path), ""
         try:
             await asyncio.to_thread(pkgutil.resolve_name(options.run), options)
         except SetupError as raised:

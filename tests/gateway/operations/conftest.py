@@ -1,11 +1,12 @@
 import math
 import os
-from argparse import Namespace
+import pkgutil
 
 import pytest
 
 from gateway.chat import channel, progress
 from tests.gateway.chat.conftest import Bot
+from tests.support.cli import parsed
 from turngate.testing.slack import SlackSimulator
 
 
@@ -38,8 +39,9 @@ def command(installation, monkeypatch, capsys):
     """Runs one of the host's commands in this process, and returns what it printed."""
     monkeypatch.setattr(os, "environ", installation.environ)
 
-    def run(function, **options):
-        function(Namespace(config=installation.folder / "config.toml", **options))
+    def run(*words):
+        options = parsed(*words, "--config", installation.folder / "config.toml")
+        pkgutil.resolve_name(options.run)(options)
         return capsys.readouterr().out
 
     return run

@@ -6,7 +6,6 @@ import pytest
 
 from config.places import Places
 from config.vault import Vault
-from gateway.admin.backup import backup, restore
 from gateway.operations import rewinding
 from gateway.schedules import book
 from permissions.audit.trail import Trail
@@ -27,7 +26,7 @@ async def saved(command, state, file):
     state.mkdir(parents=True)
     await (store := SqliteStore()).open(state)
     await store.close()
-    command(backup, file=file)
+    command("backup", file)
 
 
 async def test_a_backup_of_a_running_gateway_comes_back(
@@ -37,15 +36,15 @@ async def test_a_backup_of_a_running_gateway_comes_back(
     Vault(places, {}).set("NAME", "a value that is secret")
     await bot.ask(room, "before", "kept", files={"notes.txt": b"notes"})
     await bot.settled()
-    assert "key is not in it" in await to_thread(command, backup, file=file)
+    assert "key is not in it" in await to_thread(command, "backup", file)
     assert file.stat().st_mode & 0o777 == 0o600
     await bot.ask(room, "after", "lost")
     with pytest.raises(SetupError, match="is running"):
-        await to_thread(command, restore, file=file)
+        await to_thread(command, "restore", file)
     await bot.stop()
     (state / "service.env").write_text("A=1")
     Vault(places, {}).remove("NAME")
-    await to_thread(command, restore, file=file)
+    await to_thread(command, "restore", file)
 
     assert Vault(places, {}).get("NAME") == "a value that is secret"
     assert [path.read_bytes() for path in state.glob("uploads/*/*")] == [b"notes"]
@@ -63,11 +62,11 @@ async def test_what_was_open_or_granted_in_a_backup_does_not_run_again(
     await chat.press(await bot.propose(other, "touch a"), "Allow for session", user="teammate")
     await bot.sees(other, "echo:")
     card = await bot.propose(room := chat.direct())
-    await to_thread(command, backup, file=file)
+    await to_thread(command, "backup", file)
     await chat.press(card, "Allow")
     await bot.sees(room, "echo:")
     await bot.stop()
-    assert "may have been done: 1" in await to_thread(command, restore, file=file)
+    assert "may have been done: 1" in await to_thread(command, "restore", file)
 
     await bot.start()
     await bot.sees(room, "restored from a backup")
@@ -102,7 +101,7 @@ async def test_a_firing_between_the_backup_and_the_restore_is_not_made_again():
 def test_a_damaged_backup_changes_nothing(saved, command, state, file, spoil):
     file.write_bytes(spoil(file.read_bytes()))
     with pytest.raises(SetupError, match="not a usable backup"):
-        command(restore, file=file)
+        command("restore", file)
     assert [*state.parent.iterdir()] == [state]
 
 
@@ -122,10 +121,10 @@ def test_an_archive_that_no_backup_made_is_refused(saved, command, state, file, 
     with tarfile.open(file, "w:gz") as tar:
         tar.addfile(member, io.BytesIO())
     with pytest.raises(SetupError, match="not a usable backup"):
-        command(restore, file=file)
+        command("restore", file)
     assert [*state.parent.iterdir()] == [state]
 
 
 def test_a_backup_may_not_overwrite_the_state(saved, command, state):
     with pytest.raises(SetupError, match="may not be inside"):
-        command(backup, file=state / "turngate.db")
+        command("backup", state / "turngate.db")

@@ -3,7 +3,6 @@ from asyncio import to_thread
 
 import pytest
 
-from gateway.admin import forget
 from gateway.conversations import BINDINGS
 from gateway.operations.retention import DAY
 from gateway.schedules import book
@@ -20,7 +19,8 @@ PNG = b"\x89PNG\r\n\x1a\n"
 @pytest.fixture
 def forgetting(command):
     def run(session=None, person=None, yes=True):
-        return to_thread(command, forget.run, session=session, person=person, yes=yes)
+        whose = ("--session", session) if session else ("--person", person)
+        return to_thread(command, "forget", *whose, *["--yes"] * yes)
 
     return run
 

@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from gateway.admin import service
 from gateway.operations import environment, managers
 from tests.support.gateway import write_toml
 from tests.support.programs import require
@@ -38,7 +37,7 @@ def act(installation, command, tmp_path, calls, monkeypatch):
     installation.environ |= {"PATH": str(tmp_path / "bin"), "UNRELATED": "x"}
     installation.environ |= {"MODEL": "sim", "OPENAI_API_KEY": "a-dummy-key-of-some-length"}
     write_toml(tmp_path / "config.toml", {"agent": {"provider": "openai", "model": "${env:MODEL}"}})
-    return lambda action: command(service.run, action=action)
+    return lambda action: command("service", action)
 
 
 @pytest.fixture
