@@ -14,7 +14,7 @@ class Room:
     remarks: dict[str, Remark] = field(default_factory=dict)  # by message id
     whole: bool = False  # nothing has been missed since the bot was last spoken to
     album: str = ""  # of that last message; only an album's first part has the mention
-    since: float = 0  # when that message was sent; a catch-up brings older ones again
+    read_until: float = 0  # what is older came from the history, and may come again in a catch-up
 
 
 class Overheard:
@@ -31,14 +31,17 @@ class Overheard:
         if message.address.direct or not message.text:
             return
         room = self.room(message.address.id)
-        if message.id in room.remarks or not (message.edited or message.sent_at < room.since):
+        is_news = not message.edited and message.sent_at >= room.read_until
+        if is_news or message.id in room.remarks:
             room.remarks[message.id] = Remark(message.sender.name, message.text)
             kept = recent([*room.remarks.values()])
             room.remarks = dict(zip([*room.remarks][-len(kept) :], kept, strict=True))
 
     def answered(self, message: Inbound) -> None:
-        room = Room(whole=True, album=message.album, since=message.sent_at)
-        self._rooms[message.address.id] = room
+        room = self.room(message.address.id)
+        if not room.whole:
+            room.read_until = message.sent_at
+        room.remarks, room.whole, room.album = {}, True, message.album
 
     def missed_some(self) -> None:
         for room in self._rooms.values():
