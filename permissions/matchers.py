@@ -6,7 +6,7 @@ from permissions.matching import Match, fold, wildcard
 from permissions.paths import BroadPaths, NarrowPaths
 from permissions.request import Facts, Request
 from permissions.rule import READERS, WRITERS, Rule
-from permissions.shell.patterns import Broad, Narrow
+from permissions.shell.patterns import Broad, Narrow, programs_of
 
 
 def _addresses(rule: Rule, request: Request) -> bool:
@@ -28,6 +28,7 @@ class Permission:
         self.rule = rule
         self._tool = wildcard(fold(rule.tool))
         self.commands = [Narrow(pattern) for pattern in rule.command]
+        self.programs = programs_of(self.commands)
         self._paths = NarrowPaths(rule.path) if rule.path else None
         self._args = {name: wildcard(glob) for name, glob in rule.args.items()}
 
@@ -58,6 +59,7 @@ class Restriction:
         self.rule = rule
         self._tool = wildcard(fold(rule.tool))
         self._commands = [Broad(pattern) for pattern in rule.command]
+        self.programs = programs_of(() if rule.path else self._commands)
         self._paths = BroadPaths(rule.path) if rule.path else None
         self._args = {name: wildcard(fold(glob)) for name, glob in rule.args.items()}
         # A path that is closed to one tool is closed to all that do the same.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from permissions.grants import missing, offer
 from permissions.matchers import Permission, Restriction
@@ -22,6 +23,8 @@ __all__ = ["Finding", "Request", "Rule", "Rulebook"]
 
 MAX_NAMED_RULES = 3  # in one reason
 CACHED_TOOLS = 256
+
+Matcher = TypeVar("Matcher", Permission, Restriction)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +53,10 @@ class Rulebook:
             return restricted
         if request.intent.choices:
             return Finding("ask", "it is a question")
-        permissions = [one for one in self._permissions_for(request.tool) if one.admits(facts)]
+        permissions = self._permissions_for(request.tool)
+        if request.intent.command and not facts.script.doubt:
+            permissions = _about({command[0].text for command in facts.script.written}, permissions)
+        permissions = [one for one in permissions if one.admits(facts)]
         allowing, uncovered = _cover(permissions, facts)
         if allowing and not uncovered:
             return Finding("allow", f"allowed by {_names(allowing)}")
@@ -85,7 +91,10 @@ class Rulebook:
     def _restrict(self, facts: Facts) -> Finding | None:
         sure: list[Rule] = []
         unsure: list[Rule] = []
-        for restriction in self._concerning(facts.request):
+        restrictions = self._concerning(facts.request)
+        if restrictions and facts.intent.command and not facts.script.unseen:
+            restrictions = _about({*facts.script.started, *facts.script.mentioned}, restrictions)
+        for restriction in restrictions:
             if match := restriction.match(facts):
                 (sure if match is Match.YES else unsure).append(restriction.rule)
         if denying := [rule for rule in sure if rule.action == "deny"]:
@@ -113,6 +122,11 @@ class Rulebook:
             for one in self._restrictions
             if one.concerns(fold(tool), reads=reads, writes=writes, runs=runs)
         ]
+
+
+def _about(programs: set[str], matchers: list[Matcher]) -> list[Matcher]:
+    """Most of a long rulebook is about other programs."""
+    return [one for one in matchers if not (one.programs and programs.isdisjoint(one.programs))]
 
 
 def _ask(rules: list[Rule], reason: str) -> Finding:

@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from posixpath import normpath
 
 from permissions.matching import Match, fold, is_glob, wildcard
@@ -37,11 +39,11 @@ class Narrow:
         words = split(pattern)
         self._open = words[-1] == REST
         self._words = words[:-1] if self._open else words
-        self._program = None if is_glob(words[0]) else words[0]
+        self.program = None if is_glob(words[0]) else words[0]
         self._relative = any(re.match(r"(?!/).*[./]", word) for word in words)
 
     def covers(self, command: Command, script: Script) -> bool:
-        if self._program not in (None, command[0].text):
+        if self.program not in (None, command[0].text):
             return False
         extra = len(command) - len(self._words)
         if extra < 0 or (extra and not self._open) or (self._relative and script.moves):
@@ -72,6 +74,7 @@ class Broad:
         arguments = tuple(word for word in rest if word.text != REST)
         self._name = program.name
         self._glob = wildcard(self._name) if is_glob(self._name) else None
+        self.program = None if self._glob else self._name
         self._options = _options(arguments)
         self._operands = _operands(arguments)
 
@@ -89,15 +92,27 @@ class Broad:
         return max(found, default=Match.NO)
 
     def _fits(self, arguments: Command) -> Match:
-        known = tuple(word for word in arguments if word.known)
-        operands, options = iter(_operands(known)), _options(known)
+        all_known, known_operands, options = _known(arguments)
+        operands = iter(known_operands)
         in_order = all(any(fnmatchcase(one, glob) for one in operands) for glob in self._operands)
         if in_order and all(_has_option(options, wanted) for wanted in self._options):
             return Match.YES
         # An option that the pattern does not name may be another name for one that it does.
-        if len(known) < len(arguments) or (in_order and options - self._options):
+        if not all_known or (in_order and options - self._options):
             return Match.MAYBE
         return Match.NO
+
+
+def programs_of(patterns: Iterable[Narrow | Broad]) -> frozenset[str]:
+    """The only programs that they can match. Empty if there is no telling."""
+    programs = [pattern.program or "" for pattern in patterns]
+    return frozenset(programs if all(programs) else ())
+
+
+@lru_cache(8)  # many rules may name one program
+def _known(arguments: Command) -> tuple[bool, list[str], set[str]]:
+    known = tuple(word for word in arguments if word.known)
+    return len(known) == len(arguments), _operands(known), _options(known)
 
 
 def _operands(arguments: Command) -> list[str]:
