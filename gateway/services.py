@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Protocol
 
+from turngate.webhooks import uses_webhook
+
 if TYPE_CHECKING:
     from gateway.core import Core
     from gateway.setup import Setup
@@ -21,8 +23,8 @@ class Service(Protocol):
 
 
 def _takes_requests(setup: "Setup") -> bool:
-    uses_webhook = (getattr(one, "uses_webhook", False) for one in setup.channels.values())
-    return bool(setup.config.hooks or setup.config.tunnel or any(uses_webhook))
+    pushed_to = map(uses_webhook, setup.channels.values())
+    return bool(setup.config.hooks or setup.config.tunnel or any(pushed_to))
 
 
 # By name: where each is, and whether a setup needs it.

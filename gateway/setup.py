@@ -133,10 +133,8 @@ def _roles(
 
 def _link_people(config: Config, roles: Roles, channels: Collection[str]) -> None:
     for name, table in config.people.items():
-        key, accounts = (
-            f"people.{name}",
-            config.reader.read(PersonSettings, f"people.{name}", table).accounts,
-        )
+        key = f"people.{name}"
+        accounts = config.reader.read(PersonSettings, key, table).accounts
         if roles.knows(name):
             raise config.reader.error(key, "this is the name of a role. Choose another.")
         _check_people(config.reader, f"{key}.accounts", accounts, None, channels)

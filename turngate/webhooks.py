@@ -93,3 +93,7 @@ def wants_webhook(transport: str, usual: str) -> bool:
     if chosen not in (usual, "webhook"):
         raise ValueError(f'`transport` is "{usual}" or "webhook".')
     return chosen == "webhook"
+
+
+def uses_webhook(channel: object) -> bool:
+    return getattr(channel, "uses_webhook", False)

@@ -2,15 +2,14 @@
 
 import asyncio
 import json
-import os
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Coroutine
 
-from config import files
 from config.files import Config
 from config.secrets import Secrets
 from config.tables import suggest
 from gateway import people
+from gateway.admin import config_trial
 from gateway.app import opened, opened_store
 from gateway.approvals import gate
 from gateway.approvals.newcomers import NO_SUCH_CODE
@@ -21,7 +20,7 @@ from gateway.core import Core
 from gateway.setup import Launch, PersonSettings
 from gateway.text.literals import reveal
 from permissions import pairing
-from permissions.rules import Request, Rule
+from permissions.rules import Request
 from session import index
 from turngate.blocks import SetupError
 from turngate.clock import Clock
@@ -48,13 +47,9 @@ def _print(lines: Coroutine[None, None, list[str]]) -> None:
     print(reveal("\n".join(asyncio.run(lines))))
 
 
-def _config(options: Namespace) -> Config:
-    return files.load(options.config, os.environ, Secrets(), rule_kind=Rule)
-
-
 async def _on_records(options: Namespace, act: OnRecords) -> list[str]:
     """These need no channel or provider, so they work in a shell that lacks the tokens."""
-    config, launch = _config(options), Launch(print)
+    config, launch = config_trial.load(options.config, Secrets()), Launch(print)
     async with opened_store(config, launch, serving=False) as store:
         audit = Audit(config, Assembly(config, launch.registry).make, store, launch.clock)
         return await act(store, audit, config, options)
@@ -88,7 +83,9 @@ async def _pair(store: Store, audit: Audit, config: Config, options: Namespace) 
 
 
 async def _explain(options: Namespace) -> list[str]:
-    async with opened(_config(options), Launch(print), serving=False) as core:
+    async with opened(
+        config_trial.load(options.config, Secrets()), Launch(print), serving=False
+    ) as core:
         return await _verdict(core, options)
 
 

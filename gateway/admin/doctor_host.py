@@ -22,6 +22,7 @@ from turngate.onboarding import Finding
 from turngate.principals import Role
 from turngate.stores import Records
 from turngate.tools import Intent, ToolError
+from turngate.webhooks import uses_webhook
 
 OTHERS = stat.S_IRWXG | stat.S_IRWXO
 OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
@@ -96,7 +97,7 @@ async def isolator(setup: Setup) -> AsyncIterator[Finding]:
 
 
 def pushed_to(setup: Setup) -> list[str]:
-    return [name for name, one in setup.channels.items() if getattr(one, "uses_webhook", False)]
+    return [name for name, one in setup.channels.items() if uses_webhook(one)]
 
 
 async def tunnel(setup: Setup) -> AsyncIterator[Finding]:

@@ -1,7 +1,6 @@
 """`turngate forget`: deletes a conversation's history, or a person's, for good."""
 
 import asyncio
-import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,7 +8,9 @@ from dataclasses import dataclass, field
 
 from config import files, private
 from config.secrets import Secrets
+from gateway.admin import config_trial
 from gateway.admin.access import HOST
+from gateway.admin.confirming import agrees
 from gateway.app import opened
 from gateway.operations import histories
 from gateway.operations.histories import History, Surveyed
@@ -18,7 +19,6 @@ from gateway.setup import Launch
 from gateway.spending import ledger
 from gateway.text.literals import reveal
 from permissions import pairing
-from permissions.rules import Rule
 from session import erasure, index
 from session.codec import decode
 from session.stores import sqlite_file
@@ -36,7 +36,7 @@ class Plan:
 
 
 def run(options: Namespace) -> None:
-    config = files.load(options.config, os.environ, Secrets(), rule_kind=Rule)
+    config = config_trial.load(options.config, Secrets())
     if not config.state.is_dir():
         raise SetupError(f"There is no state in {config.home}. Is TURNGATE_HOME right?")
     with private.explained(config.state), ExitStack() as stack:
@@ -48,7 +48,8 @@ def run(options: Namespace) -> None:
             plan = asyncio.run(_plan(config, options))
             print(reveal("\n".join(_describe(plan))))
             if plan.doomed or plan.records or plan.schedules:
-                _confirm(options)
+                if not (options.yes or agrees("Delete for good?", "delete")):
+                    raise SetupError("Nothing was deleted.")
                 asyncio.run(_carry_out(config, plan, options.person or options.session))
         except StoreError as error:
             raise SetupError(f"The deletion is not complete. {error}.") from None
@@ -128,15 +129,6 @@ def _describe(plan: Plan) -> list[str]:
 
 def _name(history: History) -> str:
     return ", ".join(history.bindings) or "a history with no conversation"
-
-
-def _confirm(options: Namespace) -> None:
-    try:
-        agreed = options.yes or input("Delete for good? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        raise SetupError("Nobody answered. To delete without a question, add --yes.") from None
-    if not agreed:
-        raise SetupError("Nothing was deleted.")
 
 
 async def _carry_out(config: files.Config, plan: Plan, subject: str) -> None:

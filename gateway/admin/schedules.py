@@ -1,19 +1,17 @@
 """`turngate schedules`. A running gateway finds the changes in the store."""
 
 import asyncio
-import os
 from argparse import Namespace
 
-from config import files
 from config.secrets import Secrets
 from gateway import people
+from gateway.admin import config_trial
 from gateway.admin.access import HOST
 from gateway.app import opened
 from gateway.core import Core
 from gateway.schedules import book, settings
 from gateway.setup import Launch
 from gateway.text.literals import reveal, shorten
-from permissions.rules import Rule
 from turngate.blocks import SetupError
 
 
@@ -25,7 +23,7 @@ def run(options: Namespace) -> None:
 
 
 async def _act(options: Namespace) -> list[str]:
-    config = files.load(options.config, os.environ, Secrets(), rule_kind=Rule)
+    config = config_trial.load(options.config, Secrets())
     async with opened(config, Launch(print), serving=False) as core:
         return await {"add": _add, "list": _list, "remove": _remove}[options.action](core, options)
 

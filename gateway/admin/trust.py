@@ -10,6 +10,7 @@ from config.places import SYSTEM_FILE, Places
 from config.projects import Project
 from config.scopes import Scopes
 from config.secrets import Secrets
+from gateway.admin.confirming import agrees
 from gateway.text.literals import reveal
 from permissions.rule import Rule
 from turngate.blocks import SetupError
@@ -41,7 +42,7 @@ def _give(project: Project, agents: Agents, scopes: Scopes, options: Namespace) 
     for line in content.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n").split("\n"):
         print(f"  | {reveal(line)}")
     print("\nOnce trusted, it can allow calls without asking, and can instruct the agent.")
-    if not (options.yes or _agrees()):
+    if not (options.yes or agrees("Trust this file?", "trust it")):
         raise SetupError("Nothing was recorded.")
     project.trust.give(content)
     print("Trusted until the file changes. Restart or reload the gateway to apply it.")
@@ -49,13 +50,6 @@ def _give(project: Project, agents: Agents, scopes: Scopes, options: Namespace) 
         print("A gateway that is started with --config reads no project's file.")
     elif not project.agents:
         print("No agent has this folder as its workspace yet, so nothing reads the file.")
-
-
-def _agrees() -> bool:
-    try:
-        return input("Trust this file? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        raise SetupError("Nobody answered. To trust it without a question, add --yes.") from None
 
 
 def _revoke(project: Project) -> None:

@@ -14,7 +14,7 @@ from turngate.events import NoticeGiven
 from turngate.principals import GATEWAY, Role
 from turngate.stores import StoreError, Write
 from turngate.tasks import Tasks
-from turngate.webhooks import WebhookHost, Webhooks
+from turngate.webhooks import WebhookHost, Webhooks, uses_webhook
 
 TOLD = "webhook-told"  # by channel: the URL that its owners last heard of
 REVIEW_SECONDS = 1  # between looks for a reload, or for a tunnel that is down
@@ -28,7 +28,7 @@ def webhook_platforms(core: Core) -> dict[str, Webhooks]:
     return {
         name: platform
         for name, platform in running.items()
-        if getattr(platform, "uses_webhook", False) and isinstance(platform, Webhooks)
+        if uses_webhook(platform) and isinstance(platform, Webhooks)
     }
 
 

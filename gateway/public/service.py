@@ -13,7 +13,7 @@ from gateway.setup import Setup
 from gateway.tunnel import Tunnel
 from turngate.clock import Clock
 from turngate.tasks import Tasks
-from turngate.webhooks import UNAVAILABLE, WebRequest, WebResponse
+from turngate.webhooks import UNAVAILABLE, WebRequest, WebResponse, uses_webhook
 
 if TYPE_CHECKING:
     from gateway.hooks import Hooks
@@ -49,7 +49,7 @@ class Public:
         channels = core.setup.channels
         match method, path.split("/"):
             case "POST", ["", "channels", given] if name := _named(given, channels):
-                if getattr(channels[name], "uses_webhook", False):
+                if uses_webhook(channels[name]):
                     return partial(_to_channel, core, name)
             case "POST", ["", "hooks", given] if name := _named(given, core.setup.config.hooks):
                 return partial(hooks.handle, core, name) if hooks else None
